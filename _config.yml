@@ -1,0 +1,5 @@
+title: derivable
+
+derivable:
+  generated: src/derivable/generated
+  loops: false

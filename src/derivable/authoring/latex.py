@@ -1,0 +1,5 @@
+"""Formulas as LaTeX."""
+
+from sympy import latex
+
+__all__ = ["latex"]
