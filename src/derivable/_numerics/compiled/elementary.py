@@ -15,10 +15,15 @@ from numpy.polynomial.chebyshev import cheb2poly
 from .vectors import Vector
 
 LOG_2 = Fraction(Context(prec=50).ln(2))
+# Euler's series, which gains a bit a term.
+HALF_PI = sum((Fraction(2**j, (2 * j + 1) * math.comb(2 * j, j)) for j in range(160)), Fraction())
+
+#: `sin` and `cos` hold for angles up to this size.
+LARGEST_ANGLE = 100
 
 
 def _economised(series: list[Fraction], radius: Fraction, error: float) -> list[Fraction]:
-    """Shorten a series on [−radius, radius] by removing Chebyshev terms that sum to under `error`."""
+    """Shorten a series on [−radius, radius], by Chebyshev terms that sum to under `error`."""
     series = list(series)
     while True:
         degree = len(series) - 1
@@ -44,11 +49,23 @@ def _log_coefficients(eps: float) -> list[float]:
     return [float(c) for c in _economised(taylor, Fraction(172, 1000), 16 * eps)[::2]]
 
 
-def _log_2_parts(x: Vector) -> tuple[float, float]:
-    """Split log 2 so that the first part times any exponent is exact."""
-    scale = 2 ** (x.info.nmant - x.info.nexp)
-    high = Fraction(round(LOG_2 * scale), scale)
-    return float(high), float(LOG_2 - high)
+@cache
+def _wave_coefficients(first: int, eps: float) -> list[float]:
+    """Expand (cos r − 1)/r² (first = 2) or (sin r − r)/r³ (first = 3) in r², for |r| ≤ π/4."""
+    taylor = [
+        Fraction(-((-1) ** (j // 2)) * (1 - j % 2), math.factorial(j + first)) for j in range(21)
+    ]
+    return [float(c) for c in _economised(taylor, Fraction(79, 100), eps / 4)[::2]]
+
+
+def _parts(constant: Fraction, x: Vector, count: int) -> list[float]:
+    """Split a constant so that each part but the last, times any exponent of `x`, is exact."""
+    parts = []
+    for j in range(1, count):
+        scale = 2 ** (j * (x.info.nmant - x.info.nexp))
+        parts.append(Fraction(round(constant * scale), scale))
+        constant -= parts[-1]
+    return [float(part) for part in (*parts, constant)]
 
 
 def _bits(x: Vector, number: float) -> int:
@@ -64,7 +81,7 @@ def _reduce(x: Vector, lowest: int) -> tuple[Vector, Vector]:
     rounder = 1.5 * 2.0**x.info.nmant + 2 * (x.info.maxexp - 1)
     shifted = x * float(1 / LOG_2) + rounder
     n = shifted - rounder
-    log_2_high, log_2_low = _log_2_parts(x)
+    log_2_high, log_2_low = _parts(LOG_2, x, 2)
     r = x - n * log_2_high - n * log_2_low
     return shifted.reinterpret(), r + r * r * r.polynomial(_exp_coefficients(float(x.info.eps)))
 
@@ -124,9 +141,33 @@ def log_of_parts(mantissa: Vector, n: Vector, correction: Vector | None = None) 
     s = f / (f + 2)
     square = s * s
     tail = square * square.polynomial(_log_coefficients(float(f.info.eps)))
-    log_2_high, log_2_low = _log_2_parts(f)
+    log_2_high, log_2_low = _parts(LOG_2, f, 2)
     small = n * log_2_low if correction is None else n * log_2_low + correction
     return n * log_2_high + (f - (s * (f - tail) - small))
+
+
+def sin(x: Vector) -> Vector:
+    return _wave(x, 0).replaced(x.equals(0), x)
+
+
+def cos(x: Vector) -> Vector:
+    return _wave(x, 1)
+
+
+def _wave(x: Vector, quarter_turns: int) -> Vector:
+    """Return the sine of x plus some quarter turns."""
+    rounder = 1.5 * 2.0**x.info.nmant + quarter_turns
+    shifted = x * float(1 / HALF_PI) + rounder
+    r = x
+    for part in _parts(HALF_PI, x, 3):
+        r = r - (shifted - rounder) * part
+    square, eps = r * r, float(x.info.eps)
+    sine = (r + r * square * square.polynomial(_wave_coefficients(3, eps))).reinterpret()
+    cosine = (1 + square * square.polynomial(_wave_coefficients(2, eps))).reinterpret()
+    quadrant = shifted.reinterpret()
+    odd = 0 - (quadrant & 1)
+    sign = (quadrant >> 1) << (x.width - 1)
+    return ((cosine & odd | sine & (-1 - odd)) + sign).reinterpret()
 
 
 def hypot(a: Vector, b: Vector) -> Vector:

@@ -1,8 +1,9 @@
-"""A Numba type for one number in each row of a tile, and the arithmetic of generated loops on it."""
+"""A Numba type for one number in each row of a tile, and its arithmetic."""
 
 import math
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -126,39 +127,42 @@ _rowwise(loop_words.minimum, lambda a, b: b.replaced((a < b) | a.differs(a), a),
 _rowwise(loop_words.ordinary, elementary.ordinary, Mask, *ONE)
 
 
-def _one_row_at_a_time(word: Any, *patterns: Any) -> None:
-    """Use the C library, for a function too rare in formulas to earn a SIMD version."""
-
-    @define(word, lambda *kinds: Lanes(_bits(*kinds)), *patterns)
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        kind = signature.return_type
-        number = types.Float(f"float{kind.bits}")
-        scalar = context.get_function(word, number(*[number] * len(values)))
-        pairs = zip(values, signature.args, strict=True)
-        vectors = [widen(context, builder, *pair, kind.bits).value for pair in pairs]
-        slot = cgutils.alloca_once(builder, kind.vector)
-        results = builder.bitcast(slot, kind.vector.element.as_pointer())
-        with cgutils.for_range(builder, cgutils.intp_t(kind.vector.count)) as loop:
-            elements = [builder.extract_element(vector, loop.index) for vector in vectors]
-            builder.store(scalar(builder, elements), builder.gep(results, [loop.index]))
-        return builder.load(slot)
+def _from_c_library(word: Any, context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """Call a function one row at a time."""
+    kind = signature.return_type
+    number = types.Float(f"float{kind.bits}")
+    scalar = context.get_function(word, number(*[number] * len(values)))
+    pairs = zip(values, signature.args, strict=True)
+    vectors = [widen(context, builder, *pair, kind.bits).value for pair in pairs]
+    slot = cgutils.alloca_once(builder, kind.vector)
+    results = builder.bitcast(slot, kind.vector.element.as_pointer())
+    with cgutils.for_range(builder, cgutils.intp_t(kind.vector.count)) as loop:
+        elements = [builder.extract_element(vector, loop.index) for vector in vectors]
+        builder.store(scalar(builder, elements), builder.gep(results, [loop.index]))
+    return builder.load(slot)
 
 
-for _name in (
-    "erf",
-    "erfc",
-    "lgamma",
-    "gamma",
-    "sin",
-    "cos",
-    "tan",
-    "atan",
-    "sinh",
-    "cosh",
-    "tanh",
-):
-    _one_row_at_a_time(getattr(math, _name), *ONE)
-_one_row_at_a_time(math.pow, *TWO)
+def _periodic(word: Any, context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    angle = Vector(builder, values[0])
+    value = getattr(elementary, word.__name__)(angle)
+    large = abs(angle) > elementary.LARGEST_ANGLE
+    slot = cgutils.alloca_once_value(builder, value.value)
+    packed = builder.bitcast(large.value, ir.IntType(large.value.type.count))
+    with builder.if_then(cgutils.is_not_null(builder, packed), likely=False):
+        exact = angle.new(_from_c_library(word, context, builder, signature, values))
+        builder.store(value.replaced(large, exact).value, slot)
+    return builder.load(slot)
+
+
+def _lanes(*kinds: Any) -> Lanes:
+    return Lanes(_bits(*kinds))
+
+
+for _word in (math.erf, math.erfc, math.lgamma, math.gamma, math.atan, math.tanh):
+    define(_word, _lanes, *ONE)(partial(_from_c_library, _word))
+define(math.pow, _lanes, *TWO)(partial(_from_c_library, math.pow))
+for _word in (math.sin, math.cos):
+    define(_word, _lanes, *ONE)(partial(_periodic, _word))
 
 
 @define(operator.pow, lambda base, exponent: base, (Lanes, types.Integer))

@@ -18,34 +18,49 @@ def transposer(module: ir.Module, bits: int, to_buffer: bool) -> ir.Function:
     name = f"derivable.{'load' if to_buffer else 'store'}.f{bits}"
     if name in module.globals:
         return module.globals[name]
-    vector = vector_type(bits)
-    pointer = vector.element.as_pointer()
+    lanes = vector_type(bits).count
+    builder = _start(module, name, bits)
+    rows, buffer, width, left = builder.function.args
+
+    # Short rows are moved in pieces that reach into the next row, so one must follow the tile.
+    with builder.if_then(builder.icmp_signed("<=", left, Index(lanes)), likely=False):
+        builder.call(_last_tile(module, f"{name}.last", bits, to_buffer), builder.function.args)
+        builder.ret_void()
+    with builder.if_then(builder.icmp_signed("==", width, Index(1))):
+        source, target = (rows, buffer) if to_buffer else (buffer, rows)
+        _write(builder, _read(builder, source, lanes), target)
+        builder.ret_void()
+    for usual in (2, 3):  # With a constant width, LLVM unrolls the loops.
+        with builder.if_then(builder.icmp_signed("==", width, Index(usual))):
+            _move_squares(builder, bits, to_buffer, rows, buffer, Index(usual))
+            builder.ret_void()
+    _move_squares(builder, bits, to_buffer, rows, buffer, width)
+    builder.ret_void()
+    return builder.function
+
+
+def _start(module: ir.Module, name: str, bits: int) -> ir.IRBuilder:
+    pointer = vector_type(bits).element.as_pointer()
     signature = ir.FunctionType(ir.VoidType(), [pointer, pointer, Index, Index])
     function = ir.Function(module, signature, name)
     function.linkage = "internal"
     function.attributes.add("noinline")
-    builder = ir.IRBuilder(function.append_basic_block())
-    rows, buffer, width, left = function.args
+    return ir.IRBuilder(function.append_basic_block())
 
-    # Short rows are moved in pieces that reach into the next row, so one must follow the tile.
-    with builder.if_then(builder.icmp_signed("<=", left, Index(vector.count)), likely=False):
-        count = Index(vector.count) if to_buffer else left
-        with cgutils.loop_nest(builder, [count, width], Index) as (lane, column):
-            row = _smaller(builder, lane, builder.sub(left, Index(1)))
-            places = [
-                _at(builder, rows, row, width, column),
-                _at(builder, buffer, column, Index(vector.count), lane),
-            ]
-            source, target = places if to_buffer else places[::-1]
-            builder.store(builder.load(source), target)
-        builder.ret_void()
-    with builder.if_then(builder.icmp_signed("==", width, Index(1))):
-        source, target = (rows, buffer) if to_buffer else (buffer, rows)
-        _write(builder, _read(builder, source, vector.count), target)
-        builder.ret_void()
-    _move_squares(builder, bits, to_buffer, rows, buffer, width)
+
+def _last_tile(module: ir.Module, name: str, bits: int, to_buffer: bool) -> ir.Function:
+    """Move one number at a time, and touch nothing past the end of the array."""
+    lanes = Index(vector_type(bits).count)
+    builder = _start(module, name, bits)
+    builder.function.attributes.add("minsize")
+    rows, buffer, width, left = builder.function.args
+    with cgutils.loop_nest(builder, [lanes if to_buffer else left, width], Index) as (lane, column):
+        row = _smaller(builder, lane, builder.sub(left, Index(1)))
+        places = _at(builder, rows, row, width, column), _at(builder, buffer, column, lanes, lane)
+        source, target = places if to_buffer else places[::-1]
+        builder.store(builder.load(source), target)
     builder.ret_void()
-    return function
+    return builder.function
 
 
 def _move_squares(
