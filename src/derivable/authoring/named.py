@@ -10,10 +10,9 @@ from functools import lru_cache
 from typing import Any
 
 import sympy as sp
-from sympy.matrices.expressions import MatrixExpr
 
 from .nodes import Entry, MatrixNode, Node, Tabulated
-from .symbols import Array, is_index, limits, shape_of
+from .symbols import Array, limits, shape_of
 
 
 class Definition(sp.Atom):
@@ -148,9 +147,10 @@ class Named(Application, Node):
     @property
     def indices(self) -> tuple[sp.Symbol, ...]:
         """Its free indices: those that came with its values, and then its own."""
-        own = [self.values[p] for p in self.definition.over]
-        others = sorted(filter(is_index, self.free_symbols - set(own)), key=str)
-        return (*others, *filter(is_index, own))
+        from .rewriting import free_axes
+
+        values, over = self.values, self.definition.over
+        return free_axes(*(v for p, v in values.items() if p not in over), *map(values.get, over))
 
     @property
     def array(self) -> Tabulated:

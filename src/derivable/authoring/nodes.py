@@ -60,6 +60,10 @@ class Polynomial(Node):
     """args[0] is the variable; the rest are coefficients, constant first. Code uses Horner."""
 
 
+class Series(Node):
+    """1 + r₁x + r₁r₂x² + …, from x, the ratio r as a `Lambda`, and the last power."""
+
+
 class Partial(Node):
     """The derivative of args[0] in args[1], a scalar or an array's entry, not yet worked out."""
 
@@ -145,6 +149,12 @@ def tabulate(indices: Any, expr: Any) -> Tabulated:
 def polynomial(variable: Any, coefficients: Any) -> Polynomial:
     """c₀ + c₁·variable + …, for coefficients that may themselves be expressions."""
     return Polynomial(variable, *coefficients)
+
+
+def series(variable: Any, index: Any, ratio: Any) -> Series:
+    """1 + r₁x + r₁r₂x² + … over an index, for coefficients that would underflow on their own."""
+    n, _, last = limits(index)
+    return Series(variable, sp.Lambda(n, ratio), last)
 
 
 def as_scalar(matrix: MatrixExpr) -> Entry:

@@ -11,7 +11,18 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.matrices.expressions import MatrixExpr
 
 from .named import Application, NamedArray
-from .nodes import Diag, Entry, Group, MatrixGroup, Norm, Partial, Polynomial, Tabulated, Terms
+from .nodes import (
+    Diag,
+    Entry,
+    Group,
+    MatrixGroup,
+    Norm,
+    Partial,
+    Polynomial,
+    Series,
+    Tabulated,
+    Terms,
+)
 from .symbols import Array, Variable, index, is_index, shape_of
 
 BINDERS = (ExprWithLimits, Tabulated)
@@ -25,6 +36,13 @@ def symbols_in(expr: sp.Basic) -> list[sp.Symbol]:
         for extent in (*shape_of(symbol), *bounds):
             found |= extent.free_symbols
     return sorted(found, key=lambda symbol: symbol.name)
+
+
+def free_axes(*exprs: sp.Basic) -> tuple[Variable, ...]:
+    """The free indices, in order of first appearance."""
+    free = {symbol for expr in exprs for symbol in expr.free_symbols if is_index(symbol)}
+    nodes = (node for expr in exprs for node in sp.preorder_traversal(expr))
+    return tuple(dict.fromkeys(node for node in nodes if node.is_Symbol and node in free))
 
 
 def fresh(like: sp.Symbol, taken: Iterable[sp.Basic]) -> sp.Symbol:
@@ -45,9 +63,11 @@ def substitute(expr: Any, values: dict[Any, Any]) -> Any:
     """
     mapping = {_key(old): sp.S(new) for old, new in values.items()}
     for old, new in list(mapping.items()):
-        if shape_of(old) and not getattr(new, "is_Matrix", False):
+        if not shape_of(old):
+            continue
+        if not getattr(new, "is_Matrix", False):
             raise TypeError(f"{old} is an array of shape {shape_of(old)}, but {new} is a scalar")
-        extents = new.extents if isinstance(new, Array) else getattr(new, "shape", ())
+        extents = new.extents if isinstance(new, Array) else new.shape
         for before, after in zip(shape_of(old), extents, strict=False):
             if before.is_Symbol and before != after:
                 mapping.setdefault(before, after)
@@ -172,7 +192,9 @@ def _product_entry(factors: list[Any], row: sp.Expr, column: sp.Expr) -> sp.Expr
     if extent == 1:
         return entry(first, row, 1) * _product_entry(rest, sp.S.One, column)
     inner = dummy_index(extent, row, column, *factors)
-    return sp.Sum(entry(first, row, inner) * _product_entry(rest, inner, column), (inner, 1, extent))
+    return sp.Sum(
+        entry(first, row, inner) * _product_entry(rest, inner, column), (inner, 1, extent)
+    )
 
 
 def meaning(expr: sp.Basic) -> sp.Basic:
@@ -186,6 +208,11 @@ def meaning(expr: sp.Basic) -> sp.Basic:
     if isinstance(expr, Polynomial):
         variable, *coefficients = expr.args
         return sp.Add(*(c * variable**power for power, c in enumerate(coefficients)))
+    if isinstance(expr, Series):
+        variable, ratio, count = expr.args
+        n = dummy_index(count, expr)
+        m = dummy_index(count, expr, n)
+        return 1 + sp.Sum(variable**n * sp.Product(ratio(m), (m, 1, n)), (n, 1, count))
     if isinstance(expr, Entry):
         matrix = expr.args[0]
         return entry(matrix.body if isinstance(matrix, NamedArray) else matrix, *expr.args[1:])
@@ -208,7 +235,7 @@ def unfold(expr: Any, *names: Application) -> Any:
             return not names or node.definition in chosen
         if isinstance(node, Entry):
             return isinstance(node.args[0], NamedArray) and opens(node.args[0])
-        return not names and isinstance(node, (Group, MatrixGroup, Terms, Polynomial))
+        return not names and isinstance(node, (Group, MatrixGroup, Terms, Polynomial, Series))
 
     def visit(node: sp.Basic) -> sp.Basic:
         if node not in done:

@@ -43,6 +43,9 @@ COUNT = Domain("integer", sp.S.Zero)
 UNIT = Domain("unit", -sp.S.One, sp.S.One)
 #: Vectors whose length along the last axis is close to one, as rounded directions are.
 NEARLY_UNIT = Domain("nearly unit")
+NONZERO = Domain("nonzero")
+#: Rows of points, each different from the one before.
+PATH = Domain("path")
 #: Non-negative vectors that sum to one.
 SIMPLEX = Domain("simplex", sp.S.Zero, sp.S.One)
 #: Real vectors, whose entries in generated code may also be minus infinity.
@@ -50,6 +53,7 @@ LOGITS = Domain("logits")
 INCREASING = Domain("increasing")
 SYMMETRIC = Domain("symmetric")
 POSITIVE_DEFINITE = Domain("positive definite")
+SEMIDEFINITE = Domain("positive semidefinite")
 #: Lower triangular matrices with a positive diagonal.
 TRIANGULAR = Domain("triangular")
 
