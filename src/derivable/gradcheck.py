@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -72,8 +73,8 @@ def taylor_test(
             `ValueError` or `ArithmeticError`.
         jacobian: A function of `x`, or its value there, with shape `f(x).shape + x.shape`.
         x: A point inside the domain of `f`, where `f` is smooth.
-        rtol: The rounding error to allow in `jacobian` itself, relative to the largest element of
-            the same row or of the same column, whichever is less.
+        rtol: The rounding error to allow in `jacobian` itself, relative to the scale of an
+            element's row and column.
 
     >>> x = np.array([0.5, 1.0, 2.0])
     >>> print(taylor_test(np.sin, lambda x: np.diag(np.cos(x)), x))
@@ -140,6 +141,13 @@ class _Problem:
     matrix: Array
     rtol: float
 
+    @cached_property
+    def scales(self) -> tuple[Array, Array]:
+        """A size for each row and each column, whose products bound the Jacobian's elements."""
+        sizes = np.abs(self.matrix)
+        rows = sizes.max(1)
+        return rows, (sizes / np.where(rows > 0, rows, 1)[:, None]).max(0)
+
     def solve(self) -> tuple[Array, float]:
         """The error of each element of the Jacobian, and the order."""
         if not np.isfinite(self.matrix).all():
@@ -160,7 +168,7 @@ class _Problem:
         """Random directions, in three guesses at the inputs' units, so that none is drowned out."""
         rng = np.random.default_rng(0)
         sizes = np.abs(self.x.ravel(), dtype=np.float64)
-        for units in (np.ones(sizes.size), sizes, 1 / np.abs(self.matrix).max(0)):
+        for units in (np.ones(sizes.size), sizes, 1 / self.scales[1]):
             known = (units > 0) & np.isfinite(units)
             units = np.where(known, units / units[known].max(initial=0), 1)
             yield units * rng.uniform(0.5, 1, sizes.size) * rng.choice([-1, 1], sizes.size)
@@ -216,12 +224,12 @@ class _Problem:
         rounding = np.finfo(self.value.dtype).eps * magnitudes
         scatter = np.maximum(steps[:-1] * np.abs(np.diff(errors, axis=0)), rounding[:-1])
         scatter = np.maximum.accumulate(scatter)
-        best, outputs = _last_step_before_curvature(scatter, magnitudes), np.arange(self.value.size)
-        error, noise = errors[best, outputs], scatter[best, outputs]
+        best = _last_step_before_curvature(scatter, magnitudes)
+        noise = _pick(scatter, best)
+        error, uncertainty = _extrapolate(errors, noise / steps, best)
 
-        sizes = np.abs(self.matrix)
-        peers = np.minimum(sizes.max(1, keepdims=True), sizes.max(0))
-        allowed = _MARGIN * noise / steps[best, 0] + self.rtol * np.abs(peers * direction).max(1)
+        rows, columns = self.scales
+        allowed = _MARGIN * uncertainty + self.rtol * rows * np.abs(columns * direction).max()
         remainders = np.maximum(np.abs(forward), np.abs(backward))
         floor = 3 * _MARGIN * np.maximum(noise, rounding)
         return _Reading(np.where(np.abs(error) > allowed, error, 0), _orders(remainders, floor))
@@ -239,15 +247,39 @@ def _last_step_before_curvature(scatter: Array, magnitudes: Array) -> Array:
     for start in range(1, count - _RUN):
         run = growth[start : start + _RUN]
         ends[start] = (run > 1.5).all(0) & (run.prod(0) > _RATIO ** (2 * _RUN - 1))
+    # With few digits there is no room for a whole run, but two steps of cubic growth will do.
+    cubic = np.abs(np.log(growth) / math.log(_RATIO) - 3) < 0.7
+    ends[_RUN:-2] |= (cubic[:-1] & cubic[1:])[_RUN:]
     # A sudden change too large to be rounding is a kink or an edge.
     ends[_RUN:-1] |= ((scatter[1:] > 1e-4 * magnitudes.max(0)) & (growth > 100))[_RUN:]
     return ends.argmax(0)
+
+
+def _extrapolate(errors: Array, noise: Array, best: Array) -> tuple[Array, Array]:
+    """For each output, the most certain estimate of its error, and the uncertainty of that.
+
+    Cancelling the curvature between two steps allows longer ones, on which rounding counts less.
+    """
+    error, uncertainty = _pick(errors, best), _pick(noise, best)
+    cancelled = errors[:-1] - np.diff(errors, axis=0) / (_RATIO**2 - 1)
+    changes = np.abs(np.diff(cancelled, axis=0))
+    for further in range(1, _RUN):
+        step = np.minimum(best + further, len(changes) - 1)
+        doubt = _pick(noise, step) + np.maximum(_pick(changes, step - 1), _pick(changes, step))
+        error = np.where(doubt < uncertainty, _pick(cancelled, step), error)
+        uncertainty = np.minimum(doubt, uncertainty)
+    return error, uncertainty
+
+
+def _pick(table: Array, steps: Array) -> Array:
+    """From a table with a row for each step, each output's entry at its own step."""
+    return np.take_along_axis(table, steps[None], axis=0)[0]
 
 
 def _orders(remainders: Array, floor: Array) -> Array:
     """For each output, the slope of log remainder in log step, where it first clears the floor."""
     clear = remainders > floor
     usable = clear[:-2] & clear[1:-1] & clear[2:]
-    first, outputs = usable.argmax(0), np.arange(remainders.shape[1])
-    slope = np.log(remainders[first + 2, outputs] / remainders[first, outputs]) / math.log(_RATIO**2)
+    first = usable.argmax(0)
+    slope = np.log(_pick(remainders, first + 2) / _pick(remainders, first)) / math.log(_RATIO**2)
     return np.where(usable.any(0), slope, np.inf)
