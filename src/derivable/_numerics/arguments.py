@@ -32,6 +32,8 @@ class Signature:
     parameters: tuple[Parameter, ...]
     #: Trailing axes by field. A lone output has the field "".
     outputs: dict[str, tuple[str, ...]]
+    #: The smallest value of each size that must be more than 1.
+    least: dict[str, int]
 
 
 class Layout(NamedTuple):
@@ -48,7 +50,7 @@ class Layout(NamedTuple):
 def signature_of(function: Callable[..., Any]) -> Signature:
     entry = function.__globals__["SIGNATURES"][function.__name__]
     parameters = tuple(Parameter(name, *rest) for name, rest in entry["arguments"].items())
-    return Signature(parameters, entry["outputs"])
+    return Signature(parameters, entry["outputs"], entry.get("least", {}))
 
 
 def exactly_one(**options: Any) -> tuple[str, Any]:
@@ -121,6 +123,11 @@ def layout(signature: Signature, shapes: tuple[Any, ...], stretch: tuple[str, ..
     arrays = {p: shape for p, shape in given if p.domain != "size"}
     for parameter in sorted(arrays, key=lambda p: p.name in stretch):
         arrays[parameter] = _fit(parameter, arrays[parameter], sizes, parameter.name in stretch)
+    for name, least in signature.least.items():
+        value, source = sizes[name]
+        if value < least:
+            where = "" if source == name else f" in the shape of {source}"
+            raise ValueError(f"{name} must be at least {least}, but is {value}{where}")
     batches = {p: shape[: len(shape) - len(p.axes)] for p, shape in arrays.items()}
     _refuse_columns(batches, arrays)
     try:
@@ -166,7 +173,10 @@ def _fit(
             sizes[name] = full[at] - offset, parameter.name
         if full[at] != (wanted := _length(axis, sizes)) and not (stretches and full[at] == 1):
             source = f", where {sizes[name][1]} has {name} = {sizes[name][0]}" if name else ""
-            raise ValueError(f"{problem}{source}: make its axis {at} of length {wanted}")
+            remedy = f"make its axis {at} of length {wanted}"
+            if shape[-1 - rank :] == (wanted, 1):
+                remedy = f"pass {parameter.name}[..., 0]"
+            raise ValueError(f"{problem}{source}: {remedy}")
         full[at] = wanted
     return tuple(full)
 

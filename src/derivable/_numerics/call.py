@@ -24,7 +24,7 @@ class Call:
         self.xp, *arrays = as_arrays(**{p.name: v for p, v in pairs if p.domain != "size"})
         self.dtype = arrays[0].dtype
         #: The arguments in their own shapes.
-        self.given = [
+        self.given: list[Any] = [
             as_count(p.name, v) if p.domain == "size" else arrays.pop(0) for p, v in pairs
         ]
         shapes = tuple(v if type(v) is int else tuple(v.shape) for v in self.given)

@@ -14,7 +14,7 @@ from .support import Array
 DIRECTION_TOLERANCE = 0.01
 WEIGHT_TOLERANCE = 0.02
 #: The arguments that hold data. NaN there spoils its own row and is no error.
-DATA = ("x", "points")
+DATA = ("x", "points", "estimate")
 
 
 class Fault(NamedTuple):

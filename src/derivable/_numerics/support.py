@@ -15,9 +15,9 @@ Array = Any
 def _as_arrays(*values: Any) -> tuple[Any, ...]:
     """The array namespace of the values, followed by each as an array of one floating type."""
     first = values[0]
-    if all(type(v) is np.ndarray and v.dtype == first.dtype for v in values):
-        if first.dtype.kind == "f":
-            return np, *values
+    alike = all(type(v) is np.ndarray and v.dtype == first.dtype for v in values)
+    if alike and first.dtype.kind == "f":
+        return np, *values
     arrays = [v for v in values if is_array_api_obj(v)]
     foreign = [v for v in arrays if not isinstance(v, (np.ndarray, np.generic))]
     xp = array_namespace(*foreign) if foreign else np

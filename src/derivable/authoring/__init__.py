@@ -3,6 +3,7 @@
 from sympy.codegen.cfunctions import expm1, hypot, log1p
 
 from .calculus import differentiate, work_out
+from .checks import Verdict, verify
 from .exports import export
 from .nodes import (
     Cholesky,
@@ -72,6 +73,7 @@ __all__ = [
     "Norm",
     "Partial",
     "Terms",
+    "Verdict",
     "array",
     "as_scalar",
     "claim",
@@ -104,5 +106,6 @@ __all__ = [
     "table",
     "tabulate",
     "unfold",
+    "verify",
     "work_out",
 ]

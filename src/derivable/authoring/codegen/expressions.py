@@ -102,7 +102,7 @@ class ExpressionPrinter:
         """An array, sliced to the given leading positions and arranged for the frame."""
         code = Code(label.name)
         if is_table(label):
-            values = ", ".join(number(sp.N(value, 30)) for value in label.info.domain.data)
+            values = ", ".join(number(sp.N(value, 30)) for value in label.info.domain.data or ())
             code = self.like(self.constant(f"({values},)", label.name))
         slices, axes = [], []
         for position, length in zip(positions, label.info.shape, strict=False):
@@ -161,8 +161,8 @@ class ExpressionPrinter:
         if isinstance(expr, Polynomial):
             return self.polynomial(expr, frame)
         if isinstance(expr, Series):
-            parts = (expr.args[0], expr.args[1].expr, expr.args[2] + 1)
-            x, ratio, count = (self.print(part, frame).text for part in parts)
+            pieces = (expr.args[0], expr.args[1].expr, expr.args[2] + 1)
+            x, ratio, count = (self.print(part, frame).text for part in pieces)
             counter = expr.args[1].variables[0].name
             return Code(f"_series({x}, [{ratio} for {counter} in range(1, {count})])")
         if isinstance(expr, sp.KroneckerDelta):

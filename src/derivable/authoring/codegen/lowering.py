@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from itertools import takewhile
 from typing import Any
 
@@ -62,6 +63,19 @@ def _entry_of(target: Variable, positions: Any) -> sp.Expr:
     return sp.IndexedBase(target)[tuple(positions)] if positions else target
 
 
+def _log_of_gammas(product: sp.Expr) -> list[sp.Expr]:
+    """The terms of log(product), if it is one of the overflowing forms SymPy makes of loggamma."""
+    powers = product.as_powers_dict()
+    if not any(isinstance(base, sp.gamma) for base in powers):
+        return []
+    if not all(base.is_positive for base in powers):
+        return []
+    return [
+        power * (sp.loggamma(*b.args, evaluate=False) if b.func is sp.gamma else sp.log(b))
+        for b, power in powers.items()
+    ]
+
+
 class Scope:
     """A list of statements being built, and the quantities that it has computed so far."""
 
@@ -116,6 +130,10 @@ class Scope:
             return self.operation("det", "determinant", expr.arg)
         if isinstance(expr, sp.log) and isinstance(expr.args[0], sp.Determinant):
             return self.operation("logdet", "log_determinant", expr.args[0].arg)
+        if isinstance(expr, sp.loggamma):
+            return sp.loggamma(self.scalar(expr.args[0], name), evaluate=False)
+        if isinstance(expr, sp.log) and (terms := _log_of_gammas(expr.args[0])):
+            return sp.Add(*(self.scalar(term, name) for term in terms))
         if isinstance(expr, (sp.Integral, sp.Limit, sp.Derivative)):
             raise CodegenError(f"cannot compute {type(expr).__name__}: work out {expr} in a step")
         return rebuild(expr, [self.scalar(arg, name) for arg in expr.args])
@@ -167,9 +185,9 @@ class Scope:
         else:
             value = self.scalar(expr, f"{name}_part")
         label = value.base.label if isinstance(value, sp.Indexed) else value
-        if isinstance(label, Variable) and value == _entry_of(label, axes):
-            if label.info.shape == tuple(map(extent, axes)) and not is_table(label):
-                return label
+        whole = isinstance(label, Variable) and value == _entry_of(label, axes)
+        if whole and label.info.shape == tuple(map(extent, axes)) and not is_table(label):
+            return label
         target = self.target(name, axes, static=not axes and is_static(value))
         self.statements.append(Assignment(target, axes, value))
         return target
@@ -272,10 +290,26 @@ class Scope:
             cases.append((sp.true, sp.Piecewise(*rest)))
         target = self.target(name, axes, static=not axes and all(is_static(v) for _, v in cases))
         lowered = []
+        used: set[str] = set()
         for condition, value in cases:
+            before = set(self.taken)
             inner = self.nested()
-            result = inner.scalar(value, f"{name}_general")
-            lowered.append((condition, (*inner.statements, Assignment(target, axes, result))))
+            result = inner.scalar(value, f"{name}_rest")
+            last = inner.statements[-1] if inner.statements else None
+            if (
+                isinstance(last, (Assignment, Choice))
+                and result == _entry_of(last.target, axes)
+                and last.axes == axes
+            ):
+                inner.statements[-1] = replace(last, target=target)
+            else:
+                inner.statements.append(Assignment(target, axes, result))
+            lowered.append((condition, tuple(inner.statements)))
+            if type(self) is Scope:  # A branch may still gain inputs, which need their own names.
+                # Only one case runs, so the next may use this one's names again.
+                used |= self.taken
+                self.taken &= before
+        self.taken |= used
         self.statements.append(Switch(target, axes, tuple(lowered)))
         return _entry_of(target, axes)
 

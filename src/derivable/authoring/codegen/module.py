@@ -147,11 +147,14 @@ def domain_name(domain: Domain) -> str:
     return domain.kind
 
 
-def signature(program: Program) -> dict[str, dict[str, object]]:
+def signature(program: Program) -> dict[str, object]:
     def axes(variable: Variable) -> tuple[str, ...]:
         return tuple(map(str, variable.info.shape))
 
+    sizes = [*filter(is_size, program.arguments), *(source[0] for source in program.sizes)]
+    least = {size.name: int(size.info.domain.lower) for size in sizes if size.info.domain.lower > 1}
     return {
+        **({"least": least} if least else {}),
         "arguments": {a.name: (axes(a), domain_name(a.info.domain)) for a in program.arguments},
         "outputs": {field and identifier(field): axes(v) for field, v in program.outputs},
     }

@@ -74,7 +74,7 @@ Statement = Assignment | Operation | Choice | Switch
 
 @dataclass(frozen=True)
 class Program:
-    """A function. Every name in it is a distinct, valid Python identifier."""
+    """A function. Its names are valid identifiers, distinct but between a switch's cases."""
 
     name: str
     #: Scalars, sizes and array labels; `.info` holds each one's shape and domain.
