@@ -30,6 +30,13 @@ def _parser() -> argparse.ArgumentParser:
         "--check", action="store_true", help="write nothing; fail if the code is out of date"
     )
     generate.add_argument("--out", type=Path, metavar="DIR", help="the folder to write to")
+    build = command("build", "check every page and write the site")
+    about = "preview only these pages, leaving links to the others unresolved"
+    build.add_argument("pages", nargs="*", type=Path, metavar="PAGE", help=about)
+    about = "the folder to write to (default: _build/html, or _build/preview for named pages)"
+    build.add_argument("--out", type=Path, metavar="DIR", help=about)
+    new = command("new", "start a project with one worked derivation")
+    new.add_argument("name", type=Path, metavar="NAME", help="the folder to create")
     return parser
 
 
@@ -42,6 +49,14 @@ def _run(options: argparse.Namespace) -> None:
         from .authoring.project.generate import generate
 
         generate(options.notebooks, options.out, compare=options.check)
+    elif options.command == "build":
+        from .authoring.project.build import build
+
+        build(options.pages, options.out)
+    else:
+        from .authoring.project.new import new
+
+        new(options.name)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

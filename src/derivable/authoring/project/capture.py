@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from IPython.core.displaypub import DisplayPublisher
@@ -46,6 +47,7 @@ class _Shell(InteractiveShell):
 def shell() -> InteractiveShell:
     """An IPython shell in this process, which formats values and runs magics as a kernel does."""
     os.environ["MPLBACKEND"] = "module://matplotlib_inline.backend_inline"
+    os.environ["MATPLOTLIBRC"] = str(Path(__file__).with_name("matplotlibrc"))
     config = Config(HistoryManager={"enabled": False}, InlineBackend={"figure_formats": {"retina"}})
     main = sys.modules["__main__"]
     instance = _Shell.instance(config=config, display_pub_class=_Publisher)

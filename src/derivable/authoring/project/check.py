@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
-from ..ledger import Ledger
+from IPython.display import display
+
+from .. import records
+from ..display import typeset_in
+from ..exports import Export
+from ..ledger import Ledger, Statement
+from ..records import Equation, Function
 from . import prose
-from .capture import Output, capturing
+from .capture import Output, capturing, shell
+from .generate import files_of
 from .layout import Project, ProjectError
-from .notebook import Notebook, read_notebook
+from .notebook import Cell, Notebook, read_notebook
 from .runner import enter_folder, run_cell, running
 from .workers import NO_CHECKS, run_each, tally
 
@@ -21,31 +30,64 @@ class Run:
 
     notebook: Notebook
     summary: str = ""
-    #: The outputs of each cell.
+    #: For each cell, what it stated and exported, and what else it showed.
+    stated: list[list[Equation | Function]] = field(default_factory=list)
     outputs: list[list[Output]] = field(default_factory=list)
+    #: The generated module that its exports give, by file name.
+    files: dict[str, str] = field(default_factory=dict)
 
 
 def run_page(path: Path) -> Run:
-    from IPython.display import display
-
     notebook = read_notebook(path)
     for cell in notebook.cells:
         if cell.kind == "markdown":
             prose.refuse_display_math(cell)
-    ledger = Ledger(path.stem, interactive=False)
-    run = Run(notebook)
+    typeset_in(shell())
+    ledger, run, exports = Ledger(path.stem, interactive=False), Run(notebook), {}
     with running(path, ledger) as module, enter_folder(path):
         vars(module)["display"] = display
         for number, cell in enumerate(notebook.cells):
+            statements, exported = len(ledger.statements), len(ledger.exports)
             with capturing() as outputs:
                 if cell.kind == "markdown":
                     prose.run_examples(cell, module)
                     notebook.cells[number] = prose.with_values(cell, module)
-                elif cell.kind == "code" and (value := run_cell(cell, module)) is not None:
+                value = run_cell(cell, module) if cell.kind == "code" else None
+                stated = list(ledger.statements.values())[statements:]
+                if value is not None and all(value is not each.result for each in stated):
                     display(value)
+            new = list(ledger.exports.values())[exported:]
+            if cell.kind == "code" and "illustration" not in cell.tags:
+                exports |= {export.name: export for export in new}
+            run.stated.append(_records([*stated, *new], cell, ledger.chapter))
             run.outputs.append(outputs)
     run.summary = tally(ledger)
+    run.files = files_of(replace(ledger, exports=exports), loops=False)
     return run
+
+
+def _records(items: list[Statement | Export], cell: Cell, chapter: str) -> list[Any]:
+    """The records of a cell's statements and exports, with the cell's code shared among them."""
+    lines = cell.source.split("\n")
+    try:
+        ends = [node.end_lineno or 0 for node in ast.parse(cell.source).body] if items else []
+    except SyntaxError:  # The cell holds a magic, or is text with an example in it.
+        ends = []
+
+    def end_of(item: Statement | Export) -> int:
+        line = item.place.line - cell.place.line + 1
+        inside = item.place.file == cell.place.file and line > 0
+        return next((end for end in ends if inside and end >= line), len(lines))
+
+    cuts = sorted({0, *map(end_of, items)})
+    made: list[Any] = []
+    for item in sorted(items, key=end_of):
+        end = end_of(item)
+        own = lines[cuts[cuts.index(end) - 1] : end if end < cuts[-1] else None]
+        is_export = isinstance(item, Export)
+        made.append(records.function(item) if is_export else records.equation(item, chapter))  # type: ignore[arg-type]
+        made[-1].source = "\n".join(own).strip("\n")
+    return made
 
 
 def check(paths: Sequence[Path]) -> None:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import difflib
+import keyword
 import os
 import re
 import tempfile
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -28,9 +30,6 @@ class Generated:
 
 def module_name(chapter: str) -> str:
     """A name that Python can import, for a notebook called anything."""
-    import keyword
-    import unicodedata
-
     name = re.sub(r"\W+", "_", unicodedata.normalize("NFKC", chapter)).strip("_")
     return name if name.isidentifier() and not keyword.iskeyword(name) else f"chapter_{name}"
 

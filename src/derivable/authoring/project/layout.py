@@ -77,6 +77,11 @@ class Project:
         return self.root / self.settings.get("generated", "generated")
 
     @property
+    def package(self) -> str:
+        """The name under which the generated code is imported."""
+        return ".".join(self.generated.relative_to(self.root).parts).removeprefix("src.")
+
+    @property
     def chapters(self) -> list[Path]:
         return notebooks_in(self.root / "derivations")
 

@@ -11,6 +11,7 @@ from types import ModuleType
 from markdown_it import MarkdownIt
 
 from ..ledger import Place
+from ..records import escaped
 from .layout import ProjectError
 from .notebook import Cell
 from .runner import run_cell
@@ -73,8 +74,7 @@ def with_values(cell: Cell, module: ModuleType) -> Cell:
     for name, content, start, end in roles(cell):
         if name == "eval":
             code = Cell("code", f"({content})", cell.place_of(start))
-            text = " ".join(str(run_cell(code, module)).split())
-            pieces += [cell.source[done:start], re.sub(r"([\\`*_$<\[\]{}|&])", r"\\\1", text)]
+            pieces += [cell.source[done:start], escaped(str(run_cell(code, module)))]
             done = end
     return replace(cell, source="".join([*pieces, cell.source[done:]]))
 

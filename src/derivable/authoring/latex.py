@@ -1,5 +1,0 @@
-"""Formulas as LaTeX."""
-
-from sympy import latex
-
-__all__ = ["latex"]

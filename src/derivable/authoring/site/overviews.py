@@ -1,0 +1,138 @@
+"""Directives that gather the whole book: the formula sheet and the tables of verdicts."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from docutils import nodes
+from sphinx.application import Sphinx
+from sphinx.util.docutils import SphinxDirective
+
+from ..records import SIGNS, Equation
+from .book import Page, current
+from .elements import (
+    Child,
+    Tag,
+    code,
+    described,
+    equation_link,
+    fold,
+    formula,
+    function_link,
+    link,
+    separated,
+    tag,
+    verdict,
+)
+from .equations import is_known
+
+STANDINGS = [standing for standing in SIGNS if standing != "undecided"]
+
+
+def _table(head: Sequence[Child], rows: Sequence[Sequence[Sequence[Child]]], classes: str) -> Tag:
+    top = tag("thead", "", tag("tr", "", *(tag("th", "", title) for title in head)))
+    body = (tag("tr", "", *(tag("td", "", *cell) for cell in row)) for row in rows)
+    return tag("div", "dv-scroll", tag("table", f"table {classes}", top, tag("tbody", "", *body)))
+
+
+def _standings(equations: Sequence[Equation]) -> Counter[str]:
+    return Counter(row.standing for equation in equations for row in equation.rows)
+
+
+def _stating() -> list[Page]:
+    return [page for page in current().pages.values() if page.equations]
+
+
+def _functions(here: str, label: str) -> list[Child]:
+    return separated(function_link(here, *found) for found in current().returning(label))
+
+
+class VerdictSummary(SphinxDirective):
+    """`{verdict-summary}` counts each page's lines by their standing."""
+
+    def run(self) -> list[nodes.Node]:
+        def counts(pages: list[Page]) -> list[list[Child]]:
+            lines = _standings([equation for page in pages for equation in page.equations])
+            numbers = [*(lines[s] for s in STANDINGS), sum(len(page.functions) for page in pages)]
+            return [[str(number or "–")] for number in numbers]
+
+        rows = [[[link(self.env.docname, p, "", p.title)], *counts([p])] for p in _stating()]
+        rows.append([["Total"], *counts(_stating())])
+        return [_table(["Page", *map(verdict, STANDINGS), "Functions"], rows, "dv-counts")]
+
+
+class VerdictTable(SphinxDirective):
+    """`{verdict-table}` lists every equation with its verdicts and its generated functions."""
+
+    def run(self) -> list[nodes.Node]:
+        here, blocks = self.env.docname, []
+        for page in _stating():
+            rows = [
+                [
+                    [equation_link(here, equation.label), " ", equation.name.replace("_", " ")],
+                    self._verdicts(equation),
+                    _functions(here, equation.label) or self._users(equation),
+                ]
+                for equation in page.equations
+            ]
+            blocks.append(nodes.rubric("", page.title))
+            blocks.append(_table(["Equation", "Verdicts", "Generated function"], rows, "dv-list"))
+        return list(blocks)
+
+    def _verdicts(self, equation: Equation) -> list[Child]:
+        lines = Counter((row.standing, row.detail) for row in equation.rows if row.standing)
+        return [
+            tag("div", "", verdict(standing), f" {detail}", f" ({n} steps)" * (n > 1))
+            for (standing, detail), n in lines.items()
+        ]
+
+    def _users(self, equation: Equation) -> list[Child]:
+        users = current().using(equation.label)
+        more = f" and {len(users) - 1} more" * (len(users) > 1)
+        return ["inside ", function_link(self.env.docname, *users[0]), more] if users else []
+
+
+class FormulaSheet(SphinxDirective):
+    """`{formula-sheet}` shows results: those listed as `label: caption`, or all exported ones."""
+
+    has_content = True
+
+    def run(self) -> list[nodes.Node]:
+        listed = [line.partition(":") for line in self.content if line.strip()]
+        captions = {label.strip(): caption.strip() for label, _, caption in listed} or {
+            label: function.about if len(function.returns) == 1 else ""
+            for _, function in current().functions
+            for label in function.returns
+            if label in current().equations
+        }
+        known = [label for label in captions if is_known(label, self.get_location())]
+        return [self._entry(current().equations[x].equation, captions[x]) for x in known]
+
+    def _entry(self, equation: Equation, caption: str) -> Tag:
+        here, (left, relation, right) = self.env.docname, equation.conclusion
+        functions = _functions(here, equation.label)
+        words = described(caption or equation.name.replace("_", " "))
+        return tag(
+            "div",
+            "dv-equation dv-sheet",
+            tag(
+                "div",
+                "dv-single",
+                formula(left, "dv-side"),
+                formula(f"{{}} {relation} {right}", "dv-side"),
+            ),
+            equation_link(here, equation.label, "dv-number"),
+            tag(
+                "div",
+                "dv-foot",
+                tag("div", "dv-note", tag("span", "dv-why", *words), " ", *functions),
+                fold("LaTeX", code(f"{left} {relation} {right}", "latex"), classes="dv-sympy"),
+            ),
+        )
+
+
+def register(app: Sphinx) -> None:
+    app.add_directive("verdict-summary", VerdictSummary)
+    app.add_directive("verdict-table", VerdictTable)
+    app.add_directive("formula-sheet", FormulaSheet)
