@@ -13,7 +13,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="derivable",
         description="Check the derivations in notebooks, and generate code and a site from them.",
-        epilog="check, generate and build run the notebooks' code: use them only on ones you trust.",
+        epilog="check, generate and build run the notebooks' code: use only ones that you trust.",
     )
     parser.add_argument("--version", action="version", version=version("derivable"))
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")

@@ -148,6 +148,9 @@ class Arithmetic(LatexPrinter):
         beside = []
         for factor, text in above:
             out = bottom and not self.in_script and _stands_beside(factor, text, bool(below))
+            out = out or (
+                bottom and not below and crowded and text.rank == Rank.SUM and not self.in_script
+            )
             (beside if out else top).append(text)
         beside += [*after, *(self._factor(matrix, crowded) for matrix in matrices)]
         if bottom and self.in_script:
@@ -211,8 +214,13 @@ def _side_by_side(factors: Sequence[Tex]) -> Tex:
         if digits or (runs_on and part.rank != Rank.APPLIED):
             text += rf" \cdot {part}"
         else:
-            words = part.startswith((r"\mathrm", r"\mathit")) or before.startswith(r"\mathrm")
+            words = part.startswith(r"\mathrm") or before.startswith(r"\mathrm")
+            words = words or (
+                before.rank == Rank.FRACTION and part.rank in (Rank.APPLIED, Rank.ATOM)
+            )
             text += (
-                rf" \, {part}" if words or (before.endswith(")") and part[0] != "(") else f" {part}"
+                rf" \, {part}"
+                if words or (before.endswith(")") and part.rank > Rank.OPEN and part[0] != "(")
+                else f" {part}"
             )
     return Tex(text, Rank.OPEN if parts[-1].rank == Rank.OPEN else Rank.PRODUCT)

@@ -54,7 +54,8 @@ def _degree(term: sp.Basic) -> float:
 def ordered_terms(terms: tuple[sp.Basic, ...]) -> list[sp.Basic]:
     """Constants first, then terms as their symbols were declared, led by a positive term."""
     bare = [split_number(term)[1] for term in terms]
-    counting = all(is_size(s) or is_index(s) for term in terms for s in term.free_symbols)
+    symbols = set().union(*(term.free_symbols for term in terms))
+    counting = bool(symbols) and all(is_size(s) or is_index(s) for s in symbols)
     linear = all(rest.is_Symbol or rest == 1 for rest in bare)
 
     def key(pair: tuple[sp.Basic, sp.Basic]) -> tuple[Any, ...]:

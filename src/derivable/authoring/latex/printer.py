@@ -22,6 +22,7 @@ from .tex import (
     at_least,
     bracket,
     is_tall,
+    lines,
     raised,
     ranked,
     subscripted,
@@ -124,14 +125,14 @@ class Printer(Arithmetic):
         ]
         extra = [
             # μ_k plainly stands for μ, but 3 does not say that it stands for d.
-            new[p] if _initial(new[p]) == _initial(own[p]) else f"{own[p]} {{=}} {new[p]}"
+            new[p] if _initial(new[p]) == _initial(own[p]) else f"{own[p]} = {new[p]}"
             for p in sorted(others, key=declaration_order)
         ]
         lists = [[new[p] for p in definition.of if own[p] not in found], extra]
         arguments = "; ".join(", ".join(items) for items in lists if items)
         if not arguments:
             return name
-        if name.endswith(")") and not name.endswith(r"\right)") and name.rank > Rank.SUM:
+        if re.search(r"(?<!\\right)(?<!r)\)$", name) and name.rank > Rank.SUM:
             return Tex(f"{name[:-1]}; {arguments})", name.rank)
         rank = Rank.ATOM if name.rank in (Rank.POWER, Rank.SUM) else name.rank
         return Tex(at_least(Rank.OPEN, name) + bracket(arguments), rank)
@@ -151,9 +152,9 @@ class Printer(Arithmetic):
     def _print_Tabulated(self, expr: Tabulated) -> Tex:
         body, *ranges = expr.args
         indices = tuple(bounds[0] for bounds in ranges)
-        if isinstance(body, Application) and isinstance(body.definition.face, str):
-            if tuple(body.values[p] for p in body.definition.over) == indices:
-                return self._named(body, whole=True)
+        named = isinstance(body, Application) and isinstance(body.definition.face, str)
+        if named and tuple(body.values[p] for p in body.definition.over) == indices:
+            return self._named(body, whole=True)
         if listed := self._listed(expr):
             return raised(bracket(listed), r"\top")
         return subscripted(bracket(self.tex(body), "[", "]"), [self.tex(i) for i in indices])
@@ -293,16 +294,20 @@ class Printer(Arithmetic):
         return Tex(rf"\frac{{{top}}}{{{bottom}}} {body}", Rank.OPEN)
 
     def _print_Piecewise(self, expr: sp.Piecewise) -> Tex:
-        rows = [
-            rf"\displaystyle {self.tex(value)} & "
-            + (
-                r"\text{otherwise}"
-                if condition is sp.true
-                else rf"\text{{if }} {self.tex(condition)}"
-            )
-            for value, condition in expr.args
+        values = [self.tex(value) for value, _ in expr.args]
+        conditions = [
+            r"\text{otherwise}" if condition is sp.true else rf"\text{{if }} {self.tex(condition)}"
+            for _, condition in expr.args
         ]
-        between = r" \\[1ex] " if any(map(is_tall, rows)) else r" \\ "
+        fits = max(map(width, values)) + max(map(width, conditions)) <= 2 * WIDE
+        rows = []
+        for value, condition in zip(values, conditions, strict=True):
+            if fits:
+                rows.append(rf"\displaystyle {value} & {condition}")
+            else:
+                parts = [*lines(value, 1.7 * WIDE), condition]
+                rows.append(r"\displaystyle " + r" \\ \displaystyle \qquad ".join(parts))
+        between = r" \\[1.5ex] " if not fits or any(map(is_tall, rows)) else r" \\ "
         return Tex(rf"\begin{{cases}} {between.join(rows)} \end{{cases}}", Rank.OPEN)
 
     def _print_And(self, expr: sp.And) -> Tex:

@@ -13,6 +13,8 @@ TOKEN = re.compile(
 )
 #: Widths are estimated in characters. Brackets longer than this may be broken across lines.
 WIDE = 26
+#: Takes away the space that TeX puts after \right. A script must come before it.
+_CLOSE = r"\mathclose{}"
 _INVISIBLE = re.compile(
     r"\\(?:left|right|[bB]igg?[lr]?|math\w*|hat|bar|tilde|boldsymbol|[,;! ])$|\s"
 )
@@ -52,7 +54,9 @@ def bracket(text: str, left: str = "(", right: str = ")") -> Tex:
         size = "bigg" if is_tall(text) else "big"
         return Tex(rf"\{size}l{left} {text} \{size}r{right}")
     if is_tall(text):
-        return Tex(rf"\mathopen{{}}\left{left} {text} \right{right}\mathclose{{}}")
+        return Tex(rf"\mathopen{{}}\left{left} {text} \right{right}{_CLOSE}")
+    if width(text) > WIDE / 3 and re.search(r"[(\[]", text):
+        return Tex(rf"\bigl{left} {text} \bigr{right}")
     gap = " " * left[-1].isalpha()
     return Tex(f"{left}{gap}{text}{right}")
 
@@ -126,6 +130,17 @@ def pieces(text: str) -> list[str]:
     return [part.rstrip() for part in joined]
 
 
+def lines(text: str, widest: float) -> list[str]:
+    """A formula in lines of at most that width, where its pieces allow."""
+    rows: list[str] = []
+    for piece in pieces(text):
+        if rows and width(rows[-1] + piece) <= widest:
+            rows[-1] += " " + piece.removeprefix("{}")
+        else:
+            rows.append(piece)
+    return rows
+
+
 def _split_scripts(text: str) -> tuple[str, str, str]:
     """What comes before the scripts that end `text`, its subscript and its superscript."""
     base, scripts, tokens = "", {"_": "", "^": ""}, iter(TOKEN.findall(text))
@@ -162,7 +177,7 @@ def subscripted(name: Tex, indices: Sequence[str]) -> Tex:
     """`name` with indices added to any subscript that it has."""
     if not indices:
         return name
-    base, below, above = _split_scripts(at_least(Rank.OPEN, name))
+    base, below, above = _split_scripts(at_least(Rank.OPEN, name).removesuffix(_CLOSE))
     short = all(re.fullmatch(r"(\\[A-Za-z]+|\w)'*", index) for index in indices)
     added = (" " if short else ",").join(indices)
     text = f"{base}_{{{below + ',' if below else ''}{added}}}" + (f"^{{{above}}}" if above else "")
@@ -170,7 +185,8 @@ def subscripted(name: Tex, indices: Sequence[str]) -> Tex:
 
 
 def raised(base: Tex, exponent: str) -> Tex:
-    return Tex(f"{at_least(Rank.ATOM, base)}^{{{exponent}}}", Rank.POWER)
+    closed = at_least(Rank.ATOM, base).removesuffix(_CLOSE)
+    return Tex(f"{closed}^{{{exponent}}}", Rank.POWER)
 
 
 def with_arguments(face: str, values: dict[str, Tex]) -> tuple[str, set[str]]:

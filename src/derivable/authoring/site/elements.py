@@ -39,9 +39,9 @@ def register(app: Sphinx) -> None:
     app.add_node(Tag, html=(_visit, _depart))
 
 
-def formula(text: str, classes: str = "") -> Tag:
-    """Display math that wraps between its terms, and scrolls if one term is too wide."""
-    parts = (nodes.math("", rf"\displaystyle {piece}") for piece in pieces(text))
+def formula(*sides: str, classes: str = "") -> Tag:
+    """Display math that wraps between its sides and terms, and scrolls if one term is too wide."""
+    parts = (nodes.math("", rf"\displaystyle {piece}") for side in sides for piece in pieces(side))
     return tag("div", f"dv-math {classes}", *separated(parts, "\u200b"))
 
 

@@ -52,14 +52,12 @@ def equation_block(here: str, equation: Equation) -> Tag:
     *steps, last = equation.rows
     lines: list[Child] = []
     if steps:
-        lines.append(formula(equation.left, "dv-left"))
+        lines.append(formula(equation.left, classes="dv-left"))
         for row in equation.rows:
             right = formula(f"{{}} {row.relation} {row.right}")
             lines.append(tag("div", "dv-step", right, *([_note(row)] if row.standing else [])))
     else:
-        left = formula(equation.left, "dv-side")
-        right = formula(f"{{}} {last.relation} {last.right}", "dv-side")
-        lines.append(tag("div", "dv-single", left, right))
+        lines.append(formula(equation.left, f"{{}} {last.relation} {last.right}"))
     layout = "dv-chain dv-apart" if width(equation.left) > WIDEST_LEFT else "dv-chain"
     generated = _code_from(here, equation.label)
     foot = tag(

@@ -116,12 +116,7 @@ class FormulaSheet(SphinxDirective):
         return tag(
             "div",
             "dv-equation dv-sheet",
-            tag(
-                "div",
-                "dv-single",
-                formula(left, "dv-side"),
-                formula(f"{{}} {relation} {right}", "dv-side"),
-            ),
+            formula(left, f"{{}} {relation} {right}"),
             equation_link(here, equation.label, "dv-number"),
             tag(
                 "div",

@@ -62,6 +62,10 @@ def _code(cell: Cell, stated: bool, outputs: list[Output]) -> dict[str, Any]:
     return code_cell(cell.source, {**cell.metadata, "tags": tags}, outputs)
 
 
+def _is_set_up(cell: dict[str, Any]) -> bool:
+    return "hide-cell" in cell["metadata"].get("tags", ()) and not cell.get("outputs")
+
+
 def site_notebook(page: Page) -> str:
     """The page with each statement's code moved into a fold-out beside its equation."""
     run, cells, lines = page.run, [], []
@@ -73,6 +77,8 @@ def site_notebook(page: Page) -> str:
             parts = code + directive if "show-input" in cell.tags else directive + code
         else:
             parts = [text_cell(cell.source)] * (cell.kind == "markdown") + directive
+        if cells and len(parts) == 1 and _is_set_up(cells[-1]) and _is_set_up(parts[0]):
+            cells[-1]["source"] += "\n\n" + parts.pop()["source"]
         cells += parts
         lines += [cell.place.line - 1] * len(parts)
     metadata = {
