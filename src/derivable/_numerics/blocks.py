@@ -30,7 +30,7 @@ def split(batch: tuple[int, ...], rows: int) -> list[Block]:
     cuts = []
     for length in reversed(batch):
         cuts.append([slice(start, min(start + rows, length)) for start in range(0, length, rows)])
-        rows = max(1, rows // length)
+        rows = max(1, rows // max(1, length))
     return list(itertools.product(*reversed(cuts)))
 
 

@@ -14,8 +14,18 @@ def tiles(rows: Any) -> Any:
     return (rows,)
 
 
+def epsilon(rows: Any) -> float:
+    """Return the precision of the arguments. For one point, `rows` is just this number."""
+    return rows
+
+
+def table(rows: Any, values: tuple[float, ...]) -> Any:
+    """Make constants ready to be indexed."""
+    return values
+
+
 def scratch(rows: Any, shape: tuple[int, ...], *sources: Any) -> Any:
-    """Make room for an intermediate array that depends on the arguments `sources`."""
+    """Make room for an intermediate array that depends on `sources`, or else on the points."""
     return {}
 
 
@@ -98,3 +108,8 @@ def polynomial(x: Any, coefficients: Sequence[float]) -> Any:
     for coefficient in coefficients[-2::-1]:
         value = value * x + coefficient
     return value
+
+
+def nested_polynomial(x: Any, y: Any, coefficients: Sequence[Sequence[float]]) -> Any:
+    """Evaluate a polynomial in `x` whose coefficients are polynomials in `y`."""
+    return polynomial(x, [polynomial(y, row) for row in coefficients])

@@ -28,10 +28,6 @@ if hasattr(os, "register_at_fork"):
     )
 
 
-def is_disabled() -> bool:
-    return bool(numba.config.DISABLE_JIT)  # type: ignore[attr-defined]
-
-
 @cache
 def _runtime_source() -> bytes:
     """Numba watches only the loop's own file, but these files shape its machine code too."""

@@ -105,9 +105,11 @@ CHOICES = [
     *((types.Boolean, *pair) for pair in TWO),
 ]
 
-for _name in ("add", "sub", "mul", "truediv"):
-    _rowwise(getattr(operator, _name), getattr(operator, _name), Lanes, *TWO)
-    _rowwise(getattr(operator, f"i{_name}"), getattr(operator, _name), Lanes, *TWO)
+# Only a running total may fuse with a product. Elsewhere a·b − a·b must be exactly zero, as in NumPy.
+_rowwise(operator.add, lambda a, b: a.new(a.builder.fadd(a.value, b.value)), Lanes, *TWO)
+_rowwise(operator.sub, lambda a, b: a.new(a.builder.fsub(a.value, b.value)), Lanes, *TWO)
+for _word in (operator.mul, operator.truediv, operator.iadd, operator.isub, operator.imul):
+    _rowwise(_word, _word, Lanes, *TWO)
 for _word in (operator.lt, operator.le, operator.gt, operator.ge):
     _rowwise(_word, _word, Mask, *TWO)
 for _word in (operator.and_, operator.or_):
@@ -187,11 +189,21 @@ _mask_test(loop_words.every, "==", -1)
 _mask_test(loop_words.some, "!=", 0)
 
 
+def _elements(builder: Any, value: Any, kind: Any) -> Any:
+    return zip(cgutils.unpack_tuple(builder, value, len(kind)), kind, strict=True)
+
+
 @define(loop_words.polynomial, lambda x, coefficients: x, (Lanes, types.BaseTuple))
+@define(loop_words.nested_polynomial, _lanes, *((*pair, types.BaseTuple) for pair in TWO))
 def _polynomial(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    pairs = zip(cgutils.unpack_tuple(builder, values[1]), signature.args[1], strict=True)
-    coefficients = [widen(context, builder, *pair, signature.return_type.bits) for pair in pairs]
-    return Vector(builder, values[0]).polynomial(coefficients).value
+    def horner(depth: int, value: Any, kind: Any) -> Vector:
+        bits = signature.return_type.bits
+        if not isinstance(kind, types.BaseTuple):
+            return widen(context, builder, value, kind, bits)
+        x = widen(context, builder, values[depth], signature.args[depth], bits)
+        return x.polynomial([horner(depth + 1, *pair) for pair in _elements(builder, value, kind)])
+
+    return horner(0, values[-1], signature.args[-1]).value
 
 
 # Expressions in the sizes alone are plain numbers, on which the words keep their Python meaning.

@@ -14,6 +14,7 @@ import operator
 from functools import reduce
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -109,7 +110,7 @@ def _changed(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 
 def _scratch_type(rows: Rows, shape: Any, *sources: Array) -> Array:
-    return Array(rows.bits, len(shape), "rows" if _vary(sources) else "shared")
+    return Array(rows.bits, len(shape), "rows" if _vary(sources) or not sources else "shared")
 
 
 @define(loop_words.scratch, _scratch_type, (Rows, types.BaseTuple, ARRAYS))
@@ -219,3 +220,19 @@ def _fold(builder: Any, value: Any) -> Any:
 )
 def _filled(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return widen(context, builder, values[1], signature.args[1], signature.args[0].bits).value
+
+
+@define(loop_words.epsilon, lambda rows: types.float64, (Rows,))
+def _epsilon(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return ir.DoubleType()(float(np.finfo(f"float{signature.args[0].bits}").eps))
+
+
+@define(loop_words.table, lambda rows, _: Array(rows.bits, 1, "shared"), (Rows, types.UniTuple))
+def _table(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    number, count = types.Float(f"float{signature.args[0].bits}"), len(signature.args[1])
+    memory = cgutils.alloca_once(builder, context.get_value_type(number), size=count)
+    for at, value in enumerate(cgutils.unpack_tuple(builder, values[1], count)):
+        value = context.cast(builder, value, signature.args[1].dtype, number)
+        builder.store(value, builder.gep(memory, [Index(at)]))
+    start = builder.ptrtoint(memory, Index)
+    return cgutils.pack_array(builder, [start, start, Index(count)])

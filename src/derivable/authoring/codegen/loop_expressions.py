@@ -10,14 +10,30 @@ import sympy as sp
 
 from ..nodes import MaxOver, Polynomial, Series
 from ..symbols import Variable, is_index
-from .expressions import ATOM, POWER, SUM, Code, ExpressionPrinter, Frame
+from .expressions import ATOM, COMPARE, POWER, SUM, Code, ExpressionPrinter, Frame
 from .naming import identifier
 from .program import Assignment, CodegenError, extent, is_static, is_table
-from .requirements import Ordinary
+from .requirements import Holds
 from .schedule import Log
 
 #: The functions that have a compiled meaning, under their names in `math`.
-FUNCTIONS = {name: name for name in "exp expm1 log log1p hypot sin cos atan tanh erf erfc gamma".split()}  # noqa: SIM905
+FUNCTIONS = {
+    name: name
+    for name in [
+        "exp",
+        "expm1",
+        "log",
+        "log1p",
+        "hypot",
+        "sin",
+        "cos",
+        "atan",
+        "tanh",
+        "erf",
+        "erfc",
+        "gamma",
+    ]
+}
 FUNCTIONS["loggamma"] = "lgamma"
 
 
@@ -152,7 +168,9 @@ class ScalarPrinter(ExpressionPrinter):
 
     def function(self, expr: Any, frame: Frame) -> Code:
         name = type(expr).__name__
-        words = {Ordinary: "ordinary", sp.Abs: "abs", sp.Not: "negated", Log: "math.log"}
+        words = {sp.Abs: "abs", sp.Not: "negated", Log: "math.log"}
+        if isinstance(expr, Holds):
+            return Code(expr.args[0].name.format(*map(self.text, expr.args[1:])), COMPARE)
         if expr.func in (sp.Max, sp.Min):
             text, *others = map(self.text, sp.ordered(expr.args))
             for other in others:
@@ -170,7 +188,9 @@ class ScalarPrinter(ExpressionPrinter):
         (value, condition), *rest = cases
         if not rest:
             return self.print(value, ())
-        return Code(f"where({self.text(condition)}, {self.text(value)}, {self.where(rest, ()).text})")
+        return Code(
+            f"where({self.text(condition)}, {self.text(value)}, {self.where(rest, ()).text})"
+        )
 
     def polynomial(self, expr: Polynomial, frame: Frame) -> Code:
         x, *coefficients = expr.args

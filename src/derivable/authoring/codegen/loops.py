@@ -14,13 +14,13 @@ from typing import TYPE_CHECKING, Any
 import sympy as sp
 
 from ..._numerics import loop_words
-from ..symbols import TRIANGULAR, Array, Variable, is_size
+from ..symbols import Array, Variable, is_size
 from .expressions import ATOM, Code
 from .fusion import fuse
 from .loop_expressions import ScalarPrinter
 from .module import docstring, tidy
 from .program import Assignment, Choice, CodegenError, Operation, Program, Switch, is_static
-from .schedule import Check, Output, Schedule, Step
+from .schedule import Check, Output, Schedule, Step, triangular_matrices
 
 if TYPE_CHECKING:
     from ..exports import Export
@@ -39,7 +39,7 @@ def print_loops(chapter: str, exports: Iterable[Export]) -> str:
     for export in exports:
         try:
             needed = dict(constants)
-            functions.append(LoopPrinter(export.program, needed).function())
+            functions.append(LoopPrinter(export.program, needed).source())
             constants = needed
         except CodegenError as error:
             left_out.append(f"{export.program.name}: {error}")
@@ -63,11 +63,13 @@ class LoopPrinter(ScalarPrinter):
             raise CodegenError("it takes no array")
         super().__init__(constants, {*WORDS, "rows", "tile", "math", program.name})
         self.program = program
-        self.schedule = Schedule(program, {*self.taken, *(s.target.name for s in program.statements)})
+        self.schedule = Schedule(
+            program, {*self.taken, *(s.target.name for s in program.statements)}
+        )
         self.unstored = self.schedule.unstored
-        self.triangular = {a for a in program.arguments if a.info.domain == TRIANGULAR}
+        self.triangular = triangular_matrices(program)
 
-    def function(self) -> str:
+    def source(self) -> str:
         schedule = self.schedule
         sizes = [*filter(is_size, self.program.arguments), *(s for s, *_ in self.program.sizes)]
         sizes.sort(key=lambda size: size.name)
@@ -77,7 +79,9 @@ class LoopPrinter(ScalarPrinter):
             ", ".join(map(self.declare, arrays)) for arrays in (schedule.arrays, schedule.outputs)
         )
         self.given = {a: Code(f"{self.names[a]}[()]") for a in schedule.arrays}
-        steps = [(s, on) for s, on in schedule.steps if getattr(s, "target", 0) not in self.unstored]
+        steps = [
+            (s, on) for s, on in schedule.steps if getattr(s, "target", 0) not in self.unstored
+        ]
         for step, sources in steps:
             self.make_room(step, sources)
         for step, sources in steps:
@@ -174,7 +178,11 @@ class LoopPrinter(ScalarPrinter):
                     self.steps(statements)  # type: ignore[arg-type]
                     self.subject = branch.program.name
                     value = self.for_each_row(result)
-                self.line(f"{chosen} = where({earlier}, {chosen}, {value})" if earlier else f"{chosen} = {value}")
+                self.line(
+                    f"{chosen} = where({earlier}, {chosen}, {value})"
+                    if earlier
+                    else f"{chosen} = {value}"
+                )
         return chosen
 
     def matrix(self, array: Array) -> Any:
@@ -191,7 +199,6 @@ class LoopPrinter(ScalarPrinter):
 
     def matrix_cholesky(self, step: Operation) -> None:
         source, root, size = self.square(step)
-        self.triangular.add(step.target)
         rest = self.fresh("remainder")
         with self.counting("i", size) as i, self.counting("j", f"{i} + 1") as j:
             self.line(f"{rest} = {source(i, j)}")
@@ -201,12 +208,11 @@ class LoopPrinter(ScalarPrinter):
                 self.line(f"{root(i, j)} = {rest} / {root(j, j)}")
                 self.line(f"{root(j, i)} = 0.0")
             with self.block("else:"):
-                self.require(f"significant({rest}, {source(i, i)})")
+                self.require(f"{rest} > 2 * math.sqrt({size} * epsilon(rows)) * {source(i, i)}")
                 self.line(f"{root(i, i)} = math.sqrt({rest})")
 
     def matrix_inverse(self, step: Operation) -> None:
         root, inverse, size = self.square(step)
-        self.triangular.add(step.target)
         rest = self.fresh("remainder")
         with self.counting("i", size) as i:
             self.line(f"{inverse(i, i)} = 1 / {root(i, i)}")

@@ -16,10 +16,30 @@ import sympy as sp
 
 from ..nodes import Group, Node, Terms
 from ..rewriting import rebuild
-from ..symbols import POSITIVE, REAL, Array, Domain, Info, Variable, is_index
+from ..symbols import (
+    POSITIVE,
+    POSITIVE_DEFINITE,
+    REAL,
+    TRIANGULAR,
+    Array,
+    Domain,
+    Info,
+    Variable,
+    is_index,
+)
 from .lowering import REDUCTIONS, free_axes
 from .naming import identifier
-from .program import Assignment, Choice, Operation, Program, Statement, Switch, extent, is_static
+from .program import (
+    Assignment,
+    Choice,
+    CodegenError,
+    Operation,
+    Program,
+    Statement,
+    Switch,
+    extent,
+    is_static,
+)
 from .requirements import requirements
 
 Sources = frozenset[Variable]
@@ -55,7 +75,9 @@ def axes_of(variable: Variable) -> tuple[Variable, ...]:
     """Indices over all of an array, with the usual letters."""
     shape = variable.info.shape
     letters = ["k" if str(length) == "K" else "i" for length in shape]
-    letters = [letter if letter not in letters[:n] else "jlm"[n - 1] for n, letter in enumerate(letters)]
+    letters = [
+        letter if letter not in letters[:n] else "jlm"[n - 1] for n, letter in enumerate(letters)
+    ]
     domains = (Domain("index", sp.S.One, length) for length in shape)
     return tuple(Variable(n, Info(domain)) for n, domain in zip(letters, domains, strict=True))
 
@@ -72,6 +94,21 @@ def expressions(step: Step) -> Iterator[sp.Basic]:
         yield from (m.label if isinstance(m, Array) else m for m in step.operands)
     else:
         yield step.value
+
+
+def triangular_matrices(program: Program) -> set[Variable]:
+    """The arrays that are zero above the diagonal of their last two axes."""
+    found = {argument for argument in program.arguments if argument.info.domain == TRIANGULAR}
+    for statement in program.statements:
+        if isinstance(statement, Operation):
+            inverts_one = statement.kind == "inverse" and statement.operands[0].label in found
+            if inverts_one or statement.kind == "cholesky":
+                found.add(statement.target)
+        elif isinstance(statement, Assignment):
+            for factor in sp.Mul.make_args(statement.value):
+                if _label(factor) in found and factor.indices[-2:] == statement.axes[-2:]:
+                    found.add(statement.target)
+    return found
 
 
 class Schedule:
@@ -91,12 +128,21 @@ class Schedule:
                 self.add(Check(free_axes(condition), condition), argument.name)
         for statement in program.statements:
             self.add(statement, statement.target.name)
+        factorised = {on for s, on in self.steps if getattr(s, "kind", "") == "cholesky"}
+        for argument in self.arrays:
+            if (
+                argument.info.domain == POSITIVE_DEFINITE
+                and self.sources[argument] not in factorised
+            ):
+                raise CodegenError(f"only a factorisation can test {argument.name}")
         self.outputs = []
         for field, variable in program.outputs:
             axes = next((s.axes for s in program.statements if s.target == variable), ())
             axes = axes if len(axes) == len(variable.info.shape) else axes_of(variable)
             self.outputs.append(self.variable(f"{field}_out" if field else "out", axes))
-            self.steps.append((Output(self.outputs[-1], axes, entry_of(variable, axes)), self.everything))
+            self.steps.append(
+                (Output(self.outputs[-1], axes, entry_of(variable, axes)), self.everything)
+            )
         # What a step reads has no more sources than the step, so it still comes first.
         self.steps.sort(key=lambda pair: (len(pair[1]), sorted(a.name for a in pair[1])))
         self.unstored = self.choose_unstored()
@@ -114,9 +160,10 @@ class Schedule:
         sources = self.sources_of(*expressions(step))
         if isinstance(step, Assignment) and sources:
             value = self.inside(step.value, sources, name)
-            step = Assignment(step.target, step.axes, value)
             if set(step.axes) <= value.free_symbols:
-                self.known.setdefault(_key(value, step.axes), step.target)
+                first = self.known.setdefault(_key(value, step.axes), step.target)
+                value = value if first == step.target else entry_of(first, step.axes)
+            step = Assignment(step.target, step.axes, value)
         elif isinstance(step, Check):
             step = Check(step.axes, self.inside(step.value, sources, name))
         if not isinstance(step, Check):
@@ -146,10 +193,16 @@ class Schedule:
                 return self.hoist(expr, f"inverse_{_label(expr.base).name}")
             return sp.Pow(self.part(expr.base, whole, sources, name), expr.exp, evaluate=False)
         invariant = own < sources or len(axes) < len(free_axes(whole))
+        if isinstance(expr, (sp.Add, Group)) and 0 < len(axes) < len(free_axes(whole)):
+            return self.hoist(expr, f"{name}_factor")
         if isinstance(expr, REDUCTIONS) or (invariant and isinstance(expr, sp.Function)):
             subject = "_".join(sorted(a.name for a in own)) if len(own) == 1 else name
             word = {"MaxOver": "max"}.get(type(expr).__name__, type(expr).__name__.lower())
-            return self.hoist(expr, f"{subject}_{word}")
+            inner = getattr(expr, "function", expr)
+            kind = "log_" * isinstance(inner, sp.log) + "squares_" * (
+                inner.is_Pow and inner.exp == 2
+            )
+            return self.hoist(expr, f"{subject}_{kind * (inner != expr)}{word}")
         return self.inside(expr, sources, name)
 
     def hoist(self, expr: sp.Expr, name: str) -> sp.Expr:

@@ -1,0 +1,1 @@
+"""Benchmarks against SciPy, scikit-learn, PyTorch and JAX. Run `python -m benchmarks --help`."""

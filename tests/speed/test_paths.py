@@ -1,0 +1,62 @@
+"""Every generated loop, in Python and compiled, and every kind of block, against the array code."""
+
+import importlib
+import pkgutil
+
+import numpy as np
+import pytest
+from speed.arguments import valid_arguments
+
+from derivable import generated
+from derivable._numerics import batch, point
+from derivable._numerics.call import Call
+from derivable._numerics.dispatch import code_path, evaluate
+
+CHAPTERS = [
+    importlib.import_module(f"{generated.__name__}.{module.name.removesuffix('_loops')}")
+    for module in pkgutil.iter_modules(generated.__path__)
+    if module.name.endswith("_loops")
+]
+FUNCTIONS = [
+    pytest.param(function, id=f"{chapter.__name__.rpartition('.')[2]}.{name}")
+    for chapter in CHAPTERS
+    for name in chapter.SIGNATURES
+    if point.loop_of(function := getattr(chapter, name))
+]
+
+
+def plain(function, arguments):
+    """One call of the array code, which the notebooks test against mpmath."""
+    call = Call(function, arguments)
+    call.check()
+    return call.finish(call.run(call.arguments))
+
+
+def assert_agree(found, expected, tolerance=1e-10):
+    assert type(found) is type(expected)
+    if not isinstance(expected, tuple):
+        found, expected = [found], [expected]
+    for ours, theirs in zip(found, expected, strict=True):
+        assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
+        scale = np.abs(theirs[np.isfinite(theirs)]).max(initial=1)
+        np.testing.assert_allclose(ours, theirs, rtol=tolerance, atol=tolerance * scale)
+
+
+@pytest.mark.parametrize("function", FUNCTIONS)
+def test_a_loop_in_python_matches_the_array_code(function):
+    rng, ran = np.random.default_rng(0), 0
+    for size in (2, 3, 5) * 6:
+        arguments = valid_arguments(function, rng, size, batch=())
+        if (found := point.run_point(function, arguments, ())) is not None:
+            assert_agree(found, plain(function, arguments))
+            ran += 1
+    assert ran >= 6
+
+
+@pytest.mark.parametrize("function", FUNCTIONS)
+def test_a_compiled_loop_matches_the_array_code(function, monkeypatch):
+    monkeypatch.delattr(batch.Batch, "run_arrays")  # The loop may not give up.
+    for size in (2, 3, 7):
+        arguments = valid_arguments(function, np.random.default_rng(size), size, batch=(75,))
+        with code_path("compiled"):
+            assert_agree(evaluate(function, *arguments), plain(function, arguments))
