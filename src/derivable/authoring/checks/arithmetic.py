@@ -48,6 +48,8 @@ class Run:
     shaken: bool = False
     #: The widest ratio of two terms that were added, in bits.
     spread: int = 0
+    #: The largest rounding error of a numerical derivative.
+    noise: Any = 0
     #: Whether some value lay outside the range of float64.
     huge: bool = False
     #: The branch taken by each Piecewise, in order.

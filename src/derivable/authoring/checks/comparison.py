@@ -109,14 +109,15 @@ def _read(claim: Claim, scope: Scope, run: Run) -> list[Reading]:
     return readings
 
 
-def compare(claim: Claim, point: Point, accuracy: int = 0) -> Outcome:
+def compare(claim: Claim, point: Point, accuracy: int = 0, thorough: bool = True) -> Outcome:
     """Raises `Undefined` or `Unresolved` if the point shows nothing."""
     digits, allowance = ACCURACIES[accuracy]
     earlier: list[Any] = []
     settled: set[int] = set()
+    work = 0
     for precision in PRECISIONS:
         with mp.workdps(precision):
-            run, scope = Run(digits, allowance), scope_of(point)
+            run, scope = Run(digits, allowance, work=work), scope_of(point)
             try:
                 readings = _read(claim, scope, run)
             except Undefined:
@@ -126,16 +127,17 @@ def compare(claim: Claim, point: Point, accuracy: int = 0) -> Outcome:
                 raise
             if run.estimates:
                 return _compare_estimates(claim, scope, run, readings)
-            needed = min(DIGITS + 15 + run.spread * 0.302, PRECISIONS[2])
+            needed = min(DIGITS + 15 + run.spread * 0.302, PRECISIONS[2 * thorough])
             excesses = [reading.excess(claim.relation) for reading in readings]
+            floor = min(run.noise * 10**6, mp.mpf(10) ** -DIGITS)
             rounding = mp.mpf(10) ** (20 - precision)
             for n, (reading, excess) in enumerate(zip(readings, excesses, strict=True)):
                 before = earlier[n] if len(earlier) == len(readings) else mp.nan
                 if excess is None:
                     if before is None:
                         return Outcome(reading, run, DIGITS, mp.inf)
-                elif _is_rounding(excess, before, reading.scale, precision):
-                    enough = precision >= min(DIGITS + 20 + mp.mag(reading.scale) * 0.302, 400)
+                elif excess <= floor or _is_rounding(excess, before, reading.scale, precision):
+                    enough = precision >= DIGITS + 20 + min(mp.mag(reading.scale), 1000) * 0.302
                     tie = excess > -rounding * reading.scale or not excess
                     if tie and claim.relation in ("<", ">"):
                         if precision == PRECISIONS[-1] and not run.huge:
@@ -146,7 +148,7 @@ def compare(claim: Claim, point: Point, accuracy: int = 0) -> Outcome:
                     return Outcome(reading, run, DIGITS, mp.inf)
             if len(settled) >= len(readings):
                 return Outcome(None, run, DIGITS, _closeness(readings, excesses))
-            earlier = excesses
+            earlier, work = excesses, run.work
     raise Unresolved("rounding hides the difference of the sides")
 
 
@@ -167,7 +169,7 @@ def _trusted(point: Point, run: Run) -> float:
     """The precision from which a stable difference cannot come from a term that was absorbed."""
     values = [v for value in scope_of(point).values() for v in np.array(value, object).flat]
     smallest = max((abs(mp.mag(v)) for v in values if isinstance(v, mp.mpf) and v), default=0)
-    return min(DIGITS + 0.302 * max(run.spread, 4 * smallest), PRECISIONS[-1])
+    return min(DIGITS + 0.302 * min(max(run.spread, 4 * smallest), 10**4), PRECISIONS[-1])
 
 
 def _closeness(readings: list[Reading], excesses: list[Any]) -> Any:

@@ -17,12 +17,15 @@ from .arithmetic import mp, rounded
 
 #: A source of numbers of either sign, whose scale and simplicity are the sampler's choice.
 Source = Callable[[], Fraction]
+SQUARE = ("symmetric", "positive definite", "positive semidefinite", "triangular")
 
 
 def fraction(value: Any) -> Fraction:
     """A float, rational or mpmath number as a fraction; an irrational one is rounded."""
     if isinstance(value, sp.Basic):
-        return Fraction(int(value.p), int(value.q)) if value.is_Rational else Fraction(float(value))
+        return (
+            Fraction(int(value.p), int(value.q)) if value.is_Rational else fraction(rounded(value))
+        )
     if isinstance(value, mp.mpf):
         return Fraction(mp.nstr(value, 40))
     return Fraction(value)
@@ -147,6 +150,9 @@ def _vector(kind: str, n: int, source: Source, rng: random.Random) -> list[Fract
 
 def _matrix(kind: str, n: int, source: Source, rng: random.Random) -> np.ndarray:
     lower = np.tril(np.array([[source() for _ in range(n)] for _ in range(n)], dtype=object))
+    if kind == "positive semidefinite":
+        lower[:, rng.choice((n, n, max(n - 1, 1), 1)) :] = 0
+        return lower @ lower.T
     if kind == "symmetric":
         return lower + np.tril(lower, -1).T
     for i in range(n):
@@ -162,7 +168,7 @@ def draw_array(
     if kind in ("unit", "nearly unit", "simplex", "increasing"):
         for at in np.ndindex(*shape[:-1]):
             values[at] = _vector(kind, shape[-1], source, rng)
-    elif kind in ("symmetric", "positive definite", "triangular"):
+    elif kind in SQUARE:
         for at in np.ndindex(*shape[:-2]):
             values[at] = _matrix(kind, shape[-1], source, rng)
     else:
@@ -173,12 +179,13 @@ def draw_array(
 
 def belongs(kind: str, values: np.ndarray) -> bool:
     """Whether an array of SymPy numbers has the structure that its kind of domain demands."""
-    if kind in ("symmetric", "positive definite", "triangular"):
+    if kind in SQUARE:
         matrices = [sp.Matrix(part) for part in values.reshape(-1, *values.shape[-2:])]
         if kind == "triangular":
             return all(m.is_lower and min(m.diagonal()) > 0 for m in matrices)
         return all(
-            m.is_symmetric() and (kind == "symmetric" or m.is_positive_definite) for m in matrices
+            m.is_symmetric() and (kind == "symmetric" or getattr(m, "is_" + kind.replace(" ", "_")))
+            for m in matrices
         )
     tests: dict[str, Callable[[Any], Any]] = {
         "unit": lambda row: sp.simplify(row @ row) == 1,

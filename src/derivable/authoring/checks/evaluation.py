@@ -75,12 +75,14 @@ def _worth_remembering(expr: sp.Basic) -> bool:
 def remembered(expr: sp.Basic, code: Code) -> Code:
     """`code`, run once for each set of inputs. Values are never changed, so identity will do."""
     slots = [slot(symbol) for symbol in inputs(expr)]
+    cost = 60 * isinstance(expr, (sp.besseli, sp.besselk, sp.besselj, sp.hyper, sp.erf, sp.erfc))
 
     def recall(scope: Scope, run: Run) -> Any:
         values = [scope.get(each) for each in slots]
         key = (code, mp.prec, *[(v,) if type(v) is int else id(v) for v in values])
         if key not in run.memo:
             run.memo[key] = code(scope, run), values
+            run.work += int(getattr(run.memo[key][0], "size", 1) ** 1.5) + cost
         return run.memo[key][0]
 
     return recall
@@ -167,6 +169,7 @@ def _multiply(expr: sp.Expr) -> Code:
 
     def multiply(scope: Scope, run: Run) -> Any:
         value = first(scope, run)
+        run.work += 1
         for factor in rest:
             value = value * factor(scope, run)
         return value
@@ -211,6 +214,20 @@ def _polynomial(expr: nodes.Polynomial) -> Code:
         return run.add(terms)
 
     return polynomial
+
+
+@rule.register
+def _series(expr: nodes.Series) -> Code:
+    variable, ratio, count = expr.args
+    base, ratios = compiled(variable), over(ratio.expr, sp.Tuple(*ratio.variables, 1, count))
+
+    def series(scope: Scope, run: Run) -> Any:
+        x, terms = base(scope, run), [1]
+        for each in ratios(scope, run):
+            terms.append(terms[-1] * each * x)
+        return run.add(terms)
+
+    return series
 
 
 @rule.register(Named)

@@ -25,7 +25,10 @@ def slope(f: Function, x: Any, run: Run, *, kinked: bool, estimated: bool) -> An
         run.digits += orders
         try:
             above, below = f(x + step), f(x - step)
-            result = (above - below) / (2 * step)
+            # What the difference cannot resolve must show as noise, and not as a clean zero.
+            noise = abs(above) * mp.eps / step
+            run.noise = max(run.noise, noise)
+            result = (above - below) / (2 * step) + noise
             if kinked and abs(above + below - 2 * f(x)) > step * ratio**0.5 * (1 + abs(result)):
                 raise Undefined("there is no derivative at a kink")
         finally:
@@ -62,19 +65,29 @@ def series(f: Function, first: int, digits: int) -> tuple[Any, Any]:
         if small == 6:
             break
     # Acceleration would give a value to a divergent series, so look far along it first.
-    near, far, next_far = (term(first + n) for n in (10**4, 10**6, 10**6 + 1))
-    if abs(far) > abs(near) * (0.9 if mp.re(far * mp.conj(next_far)) < 0 else 0.005):
+    if not _dies_away(term, 10**4) and not _dies_away(term, 10**60):
         raise Undefined("a series does not converge")
-    if small == 6 or not (mass or near or far):
+    if small == 6 or not mass:
         return total, tolerance * mass
-    if not abs(near) <= abs(term(first + 1000)) <= abs(term(first + 20)):
+    if not abs(term(first + 10**4)) <= abs(term(first + 1000)) <= abs(term(first + 20)):
         raise Unresolved("a series converges too late")
     with mp.workdps(digits + 10):
-        one, other = (mp.nsum(term_at(f), [start, mp.inf]) for start in (first, first + 4))
+        one, other = (
+            mp.nsum(_at_whole_numbers(f), [start, mp.inf]) for start in (first, first + 4)
+        )
     if abs(one - other - mp.fsum(map(term, range(first, first + 4)))) > tolerance * mass:
         raise Unresolved("a series did not settle")
     return one, tolerance * mass
 
 
-def term_at(f: Function) -> Function:
+def _dies_away(term: Function, start: int) -> bool:
+    try:
+        near, far, after = term(start), term(100 * start), term(100 * start + 1)
+    except Unresolved:
+        return True
+    alternating = mp.re(far * mp.conj(after)) < 0
+    return bool(abs(far) <= abs(near) * (0.9 if alternating else 0.005))
+
+
+def _at_whole_numbers(f: Function) -> Function:
     return lambda n: mp.convert(f(int(n)))

@@ -20,7 +20,10 @@ Estimate = tuple[Any, Any]
 
 
 class _SlowTail(Exception):
-    """The integrand has not died away where the change of variable ends."""
+    """The integrand has not died away where the change of variable ends.
+
+    Its argument says whether the integrand was at least falling fast enough to converge.
+    """
 
 
 def integrate(f: Integrand, points: list[Any], digits: int) -> Estimate:
@@ -40,19 +43,34 @@ def _piece(f: Integrand, a: Any, b: Any, tolerance: Any) -> Estimate:
     if not mp.isinf(b):
         if smooth := _gauss(f, a, b, tolerance):
             return smooth
-        rules, origin, scale = ["finite"], a, b - a
-    elif mp.isinf(a):
+        # A singular end is approached far more closely than the tolerance.
+        with mp.workprec(max(mp.prec, -5 * mp.mag(tolerance))):
+            return _by_rules(f, ["finite"], a, b - a, tolerance)
+    if mp.isinf(a):
         rules, (origin, scale) = ["line", "heavy line"], _peak(f)
     else:
         reaches = [mp.ldexp(1, power) for power in range(-12, 13, 2)]
         rules, origin = ["ray", "heavy ray"], a
         scale = max(reaches, key=lambda reach: reach * _height(f, a + reach))
+    return _by_rules(f, rules, origin, scale, tolerance)
+
+
+def _by_rules(f: Integrand, rules: list[str], origin: Any, scale: Any, tolerance: Any) -> Estimate:
     for rule in rules:
         try:
             return _trapezoid(f, rule, origin, scale, tolerance)
-        except _SlowTail:
-            continue
+        except _SlowTail as tail:
+            bounded = rule == "finite" and _is_bounded(f, origin, origin + scale)
+            if rule == rules[-1] and (tail.args[0] or bounded):
+                raise Unresolved("an integral converges too slowly") from None
     raise Undefined("an integral does not converge")
+
+
+def _is_bounded(f: Integrand, *ends: Any) -> bool:
+    try:
+        return all(mp.isfinite(f(end)) for end in ends)
+    except (Undefined, ZeroDivisionError, ValueError):
+        return False
 
 
 def _height(f: Integrand, x: Any) -> Any:
@@ -100,24 +118,23 @@ def _trapezoid(f: Integrand, rule: str, origin: Any, scale: Any, tolerance: Any)
     @cache
     def term(t: float) -> Any:
         x, weight = _node(rule, t, mp.prec)
-        if rule == "finite" and x == 1:
-            raise _SlowTail
         at = origin + scale * x
-        if x and at == origin:
-            raise _SlowTail
+        if (rule == "finite" and x == 1) or (x and at == origin):
+            raise _SlowTail(falling)
         return f(at) * weight * scale
 
-    step, ends = 0.5, []
+    step, ends, falling = 0.5, [], False
     largest = max(abs(term(t)) for t in (-step, 0.0, step))
     for side in (-1, 1):
         for position in count(2):
             size = abs(term(side * position * step))
+            falling = size < abs(term(side * (position - 1) * step)) * 1.5
             largest = max(largest, size)
             if size <= tolerance * largest / 100 and (largest or position > 8):
                 ends.append(position * step)
                 break
             if position * step >= 8:
-                raise _SlowTail
+                raise _SlowTail(falling)
     previous, change = None, mp.inf
     for _ in range(8):
         terms = [term(k * step) for k in range(-int(ends[0] / step), int(ends[1] / step) + 1)]

@@ -58,6 +58,7 @@ class Search:
             outcome = self._compare(point, ordinary)
         except (Undefined, Unresolved) as error:
             self.trouble, self.skipped = str(error), self.skipped + 1
+            self.work += 500
             if isinstance(error, Undefined) and not self.gap and self._is_open(point):
                 self.gap = point, str(error)
             return None
@@ -76,7 +77,7 @@ class Search:
         for accuracy in range(self._accuracy.get(key, 0), len(ACCURACIES)):
             allowance = ACCURACIES[accuracy][1]
             try:
-                outcome = compare(self.claim, point, accuracy)
+                outcome = compare(self.claim, point, accuracy, patient)
             except TooMuchWork:
                 self.work += 6 * allowance
                 if known or not patient:

@@ -9,17 +9,17 @@ from typing import Any
 import sympy as sp
 
 from ..symbols import is_size
+from . import proof
 from .arithmetic import Unsupported, lock, mp
 from .budget import OutOfTime, within_budget
 from .comparison import PRECISIONS, Claim, Point, Reading
 from .domains import to_sympy
-from .proof import prove
 from .sampling import Space
 from .search import Search
 
 #: CPU seconds. Both halves normally stop long before, on counts that do not depend on the machine.
 SEARCH_SECONDS = 20.0
-PROOF_SECONDS = 4.0
+PROOF_SECONDS = 2.0
 RELATIONS = ("==", "<=", ">=", "<", ">")
 
 
@@ -66,21 +66,58 @@ def verify(
         return refutation(*search.counterexample)
     if doubt := _doubt(search):
         return Verdict("undecided", None, doubt)
+    return _accepted(claim, search)
+
+
+def _accepted(claim: Claim, search: Search) -> Verdict:
+    """The best standing for a claim that the search has not refuted."""
     space, tried = search.space, [point for point, _ in search.agreed]
-    note = ""
-    try:
-        proved = within_budget(PROOF_SECONDS, prove, claim, space.size_settings)
-    except OutOfTime:
-        proved, note = None, "; the attempt at a proof ran out of time"
-    if proved is not None:
-        scope = describe_sizes(space, proved) if proved else _every_size(space)
-        return Verdict("proved", None, scope + (", with symbolic entries" if proved else ""))
-    count = f"at {len(tried)} point{'s' * (len(tried) > 1)}, {search.digits} digits"
+    numerical = f"at {len(tried)} point{'s' * (len(tried) > 1)}, {search.digits} digits"
+    numerical = ", ".join(filter(None, [numerical, describe_sizes(space, tried)]))
     if search.skipped:
-        note = f"; {search.skipped} more could not be evaluated{note}"
+        numerical += f"; {search.skipped} more could not be evaluated"
+    if claim.within is not None:
+        return Verdict("checked", None, numerical)
+    late: list[bool] = []
+
+    def attempt(*args: Any) -> bool:
+        try:
+            return within_budget(PROOF_SECONDS, *args)
+        except OutOfTime:
+            late.append(True)
+            return False
+
+    if attempt(proof.for_every_size, claim) or attempt(proof.for_every_size, claim, True):
+        return Verdict("proved", None, _every_size(space))
+    proved = []
+    for sizes in _small_sizes(space) if proof.has_arrays(claim) and not late else []:
+        if not attempt(proof.at_sizes, claim, sizes):
+            break
+        proved.append(sizes)
+    if any(max(sizes.values()) > 1 for sizes in proved):
+        names, settings = [*proved[0]], [[*sizes.values()] for sizes in proved]
+        shown = [_short(each if len(each) > 1 else each[0]) for each in [names, *settings]]
+        scope = f"for {shown[0]} = {', '.join(shown[1:])}"
+        return Verdict("proved", None, f"{scope}, with symbolic entries")
     return Verdict(
-        "checked", None, ", ".join(filter(None, [count, describe_sizes(space, tried)])) + note
+        "checked", None, numerical + "; the attempt at a proof ran out of time" * any(late)
     )
+
+
+def _small_sizes(space: Space) -> list[Point]:
+    """The sizes at which arrays are given symbolic entries, cheapest first."""
+    sizes = [size for size in space.sizes if size in space.extents]
+    options = [sorted({setting[size] for setting in space.size_settings}) for size in sizes]
+    options = [[n for n in values if n <= max(3, values[0] + 1)] for values in options]
+    if len(sizes) > 1:
+        # Sizes of two and three, with each in turn the larger.
+        options = [[n for n in values if n > 1] or values for values in options]
+        lowest = [values[0] for values in options]
+        larger = [[*lowest[:k], values[-1], *lowest[k + 1 :]] for k, values in enumerate(options)]
+        rows = list(dict.fromkeys(map(tuple, [lowest, *larger])))
+    else:
+        rows = [(n,) for values in options for n in values]
+    return [s for s in (dict(zip(sizes, row, strict=True)) for row in rows) if space.allows(s)]
 
 
 def state(lhs: Any, rhs: Any, relation: str, given: Any, within: Any) -> Claim:
