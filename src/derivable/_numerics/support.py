@@ -108,10 +108,10 @@ def _matvec(matrix: Array, vector: Array) -> Array:
     return (matrix @ vector[..., None])[..., 0]
 
 
-def _special(xp: Any, name: str, x: Array) -> Array:
-    """A special function that the array API lacks, from the library that `x` belongs to."""
+def _special(xp: Any, name: str, *arguments: Any) -> Array:
+    """A special function that the array API lacks, from the arguments' own library."""
     own = {"torch": "torch.special", "jax": "jax.scipy.special"}
     for library, module in own.items():
         if library in xp.__name__:
-            return getattr(importlib.import_module(module), name)(x)
-    return xp.asarray(getattr(importlib.import_module("scipy.special"), name)(x))
+            return getattr(importlib.import_module(module), name)(*arguments)
+    return xp.asarray(getattr(importlib.import_module("scipy.special"), name)(*arguments))

@@ -5,6 +5,8 @@ from sympy.codegen.cfunctions import expm1, hypot, log1p
 from .calculus import differentiate, work_out
 from .checks import Verdict, verify
 from .exports import export
+from .figures import slider
+from .ledger import CheckFailed
 from .nodes import (
     Cholesky,
     Diag,
@@ -24,7 +26,7 @@ from .nodes import (
 )
 from .project import load
 from .rewriting import entry, fold, in_indices, substitute, unfold
-from .statements import CheckFailed, claim, define, derive, refute, step
+from .statements import claim, define, derive, refute, step
 from .symbols import (
     COUNT,
     INCREASING,
@@ -100,6 +102,7 @@ __all__ = [
     "scalar",
     "series",
     "size",
+    "slider",
     "step",
     "substitute",
     "sum_over",

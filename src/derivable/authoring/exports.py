@@ -14,7 +14,7 @@ from .codegen import CodegenError
 from .codegen.lowering import lower
 from .codegen.module import print_functions, standalone, tidy
 from .codegen.program import Program
-from .ledger import Place, current
+from .ledger import CheckFailed, Place, current
 from .named import Application
 from .symbols import Array
 
@@ -94,10 +94,11 @@ def _check(item: Export) -> None:
     try:
         _ = item.function
     except CodegenError as error:
-        raise CodegenError(f"{item.place}: export {item.name!r}: {error}") from None
+        raise CheckFailed(item.place, f"export {item.name!r}: {error}") from None
     item.verdict = check_export(item)
     if item.verdict.status not in ("proved", "checked"):
-        raise AssertionError(
-            f"{item.place}: the code of {item.name!r} does not match its equation "
-            f"({item.verdict.status})\n  {item.verdict.detail}"
+        raise CheckFailed(
+            item.place,
+            f"the code of {item.name!r} does not match its equation "
+            f"({item.verdict.status})\n  {item.verdict.detail}",
         )

@@ -36,6 +36,19 @@ class Place:
         return cls(frame.f_code.co_filename, frame.f_lineno)
 
 
+class CheckFailed(AssertionError):
+    """A statement or an export did not get the verdict that it needs."""
+
+    def __init__(self, place: Place, problem: str) -> None:
+        super().__init__(f"{place}: {problem}")
+        self.place = place
+
+    def _render_traceback_(self) -> list[str]:
+        from .display import short_traceback
+
+        return short_traceback(self, self.place)
+
+
 @dataclass
 class Line:
     """One relation, with what is needed to check it."""

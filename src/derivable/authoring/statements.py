@@ -8,26 +8,23 @@ from typing import Any
 
 import sympy as sp
 
-from .ledger import Line, Place, Statement, current
+from .ledger import CheckFailed, Line, Place, Statement, current
 from .named import Definition
 from .symbols import Array, declaration_order, is_index
 
 
-class CheckFailed(AssertionError):
-    """A line did not get the verdict that it needs."""
-
-    def __init__(self, statement: Statement, line: Line) -> None:
-        number = statement.lines.index(line) + 1
-        step = f"step {number} of " if statement.kind == "derivation" else ""
-        why = f" ({line.why})" if line.why else ""
-        outcome = line.standing
-        if statement.kind == "refutation":
-            outcome = f"should be refuted, but is {outcome}"
-        super().__init__(
-            f"{line.place}: {step}{statement.name!r}{why}: {outcome}\n"
-            f"  left:  {line.lhs}\n  right: {line.rhs}\n  {line.verdict and line.verdict.detail}"
-        )
-        self.statement, self.line = statement, line
+def _failure(statement: Statement, line: Line) -> CheckFailed:
+    number = next(n for n, other in enumerate(statement.lines, 1) if other is line)
+    step = f"step {number} of " if statement.kind == "derivation" else ""
+    why = f" ({line.why})" if line.why else ""
+    outcome = line.standing
+    if statement.kind == "refutation":
+        outcome = f"should be refuted, but is {outcome}"
+    return CheckFailed(
+        line.place,
+        f"{step}{statement.name!r}{why}: {outcome}\n"
+        f"  left:  {line.lhs}\n  right: {line.rhs}\n  {line.verdict and line.verdict.detail}",
+    )
 
 
 @dataclass(frozen=True)
@@ -166,4 +163,4 @@ def _record(statement: Statement) -> None:
     if ledger.interactive:
         show(statement)
     if failed:
-        raise CheckFailed(statement, failed)
+        raise _failure(statement, failed)

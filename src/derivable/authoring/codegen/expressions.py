@@ -208,8 +208,10 @@ class ExpressionPrinter:
     def function(self, expr: Any, frame: Frame) -> Code:
         static = is_static(expr)
         printed = self.print if static else self.array
-        if isinstance(expr, sp.polygamma) and expr.args[0] == 0:
-            return Code(f'_special(xp, "digamma", {self.array(expr.args[1], frame).text})')
+        if isinstance(expr, sp.polygamma) and expr.args[0].is_Integer:
+            name = f'"polygamma", {expr.args[0]}' if expr.args[0] else '"digamma"'
+            text = f"_special(xp, {name}, {self.array(expr.args[1], frame).text})"
+            return Code(f"float({text})" if static else text)
         if expr.func in (sp.Max, sp.Min):
             name = expr.func.__name__.lower()
             name = name if static else f"xp.{name}imum"

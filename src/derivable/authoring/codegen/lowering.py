@@ -132,6 +132,9 @@ class Scope:
             return self.operation("logdet", "log_determinant", expr.args[0].arg)
         if isinstance(expr, sp.loggamma):
             return sp.loggamma(self.scalar(expr.args[0], name), evaluate=False)
+        if isinstance(expr, sp.gamma) and expr.args[0].is_positive and not is_static(expr):
+            # PyTorch has only the logarithm.
+            return sp.exp(sp.loggamma(self.scalar(expr.args[0], name), evaluate=False))
         if isinstance(expr, sp.log) and (terms := _log_of_gammas(expr.args[0])):
             return sp.Add(*(self.scalar(term, name) for term in terms))
         if isinstance(expr, (sp.Integral, sp.Limit, sp.Derivative)):
