@@ -1,12 +1,13 @@
-"""Random arguments for any generated function, from the domains in its signature."""
+"""Random arguments for any generated function, and the result that every path must give."""
 
 import numpy as np
 
 from derivable._numerics.arguments import signature_of
+from derivable._numerics.call import Call
 
 
 def valid_arguments(function, rng, size, batch, shared=(), dtype=np.float64):
-    """Every axis has length `size`, but K is one longer. Arguments named in `shared` lack the batch."""
+    """Axes have length `size`, but K is one longer. Arguments in `shared` lack the batch."""
     arguments = []
     for name, axes, domain in signature_of(function).parameters:
         if domain == "size":
@@ -41,3 +42,20 @@ def _draw(rng, domain, shape):
         low, high = (float(end.replace("oo", "9")) for end in domain[4:-1].split(","))
         return rng.uniform(low, high, shape)
     return values
+
+
+def plain(function, arguments, stretch=()):
+    """One call of the array code, which the notebooks test against mpmath."""
+    call = Call(function, arguments, stretch)
+    call.check()
+    return call.finish(call.run(call.arguments))
+
+
+def assert_agree(found, expected, tolerance=1e-10):
+    assert type(found) is type(expected)
+    if not isinstance(expected, tuple):
+        found, expected = [found], [expected]
+    for ours, theirs in zip(found, expected, strict=True):
+        assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
+        scale = np.abs(theirs[np.isfinite(theirs)]).max(initial=1)
+        np.testing.assert_allclose(ours, theirs, rtol=tolerance, atol=tolerance * scale)

@@ -5,11 +5,10 @@ import pkgutil
 
 import numpy as np
 import pytest
-from speed.arguments import valid_arguments
+from speed.arguments import assert_agree, plain, valid_arguments
 
 from derivable import generated
 from derivable._numerics import batch, point
-from derivable._numerics.call import Call
 from derivable._numerics.dispatch import code_path, evaluate
 
 CHAPTERS = [
@@ -23,23 +22,6 @@ FUNCTIONS = [
     for name in chapter.SIGNATURES
     if point.loop_of(function := getattr(chapter, name))
 ]
-
-
-def plain(function, arguments):
-    """One call of the array code, which the notebooks test against mpmath."""
-    call = Call(function, arguments)
-    call.check()
-    return call.finish(call.run(call.arguments))
-
-
-def assert_agree(found, expected, tolerance=1e-10):
-    assert type(found) is type(expected)
-    if not isinstance(expected, tuple):
-        found, expected = [found], [expected]
-    for ours, theirs in zip(found, expected, strict=True):
-        assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
-        scale = np.abs(theirs[np.isfinite(theirs)]).max(initial=1)
-        np.testing.assert_allclose(ours, theirs, rtol=tolerance, atol=tolerance * scale)
 
 
 @pytest.mark.parametrize("function", FUNCTIONS)

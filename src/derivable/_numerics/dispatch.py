@@ -62,15 +62,15 @@ def evaluate(
         if summed:
             raise TypeError("only NumPy arrays can be summed over their rows")
         return evaluate_foreign(call, values)
-    if try_point and any(a is not b for a, b in zip(call.given, values, strict=True)):
-        if (result := run_point(function, call.given, stretch)) is not None:
+    if try_point and not call.layout.batch:  # Lists and integers are arrays by now.
+        result = run_point(function, call.given, stretch)
+        if result is not None:
             return result
 
     batch = Batch(call, summed)
-    if batch.rows and (path == "compiled" or (path == "automatic" and _is_large(batch))):
-        if (outputs := _run_compiled(batch)) is not None:
-            return outputs
-    return batch.run_arrays()
+    compiles = batch.rows > 0 if path == "compiled" else path == "automatic" and _is_large(batch)
+    result = _run_compiled(batch) if compiles else None
+    return batch.run_arrays() if result is None else result
 
 
 def _is_large(batch: Batch) -> bool:

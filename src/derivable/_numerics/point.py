@@ -78,7 +78,7 @@ def _plan(function: Any, shapes: tuple[Any, ...], stretch: tuple[str, ...]) -> P
 
 
 def run_point(function: Any, values: Sequence[Any], stretch: tuple[str, ...]) -> Any:
-    """The result for one point, or None if the values are anything but a few plain, valid floats."""
+    """The result for one point, or None unless the values are a few plain, valid floats."""
     parameters = signature_of(function).parameters
     dtype, shapes, inputs = None, [], []
     for parameter, value in zip(parameters, values, strict=True):

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import math
 import os
+import pickle
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
@@ -41,15 +42,19 @@ def _compile(loop: FunctionType, signature: tuple[Any, ...]) -> Callable[..., bo
     digest = hashlib.sha256(_runtime_source() + repr(signature).encode()).hexdigest()[:16]
     renamed = FunctionType(loop.__code__, loop.__globals__, loop.__name__)
     renamed.__qualname__ = f"{loop.__name__}_{digest}"
-    kernel = numba.njit(renamed, nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
+    jit = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
+    kernel = jit(renamed)
     with contextlib.suppress(RuntimeError):  # With no writable folder, compile in every process.
         kernel.enable_caching()
     try:
         return kernel.compile(signature)
-    except OSError:  # The loop was compiled, but could not be saved: the disk may be full.
-        if signature not in kernel.overloads:
-            raise
-        return kernel.overloads[signature].entry_point
+    except (OSError, EOFError, pickle.UnpicklingError):  # A full disk, or a damaged cache file.
+        if signature in kernel.overloads:
+            return kernel.overloads[signature].entry_point
+    with contextlib.suppress(OSError):
+        kernel._cache.flush()
+        return kernel.compile(signature)
+    return jit(renamed).compile(signature)
 
 
 class Kernel:

@@ -20,6 +20,8 @@ from .vectors import Vector, call, splat, vector_type
 class Simd(types.Type):
     """A type whose values have one element for each row of a tile of `bits`-bit floats."""
 
+    mutable = True  # Otherwise Numba would compile `+=` as `+`.
+
     def __init__(self, bits: int, *details: object) -> None:
         self.bits = bits
         super().__init__(f"{type(self).__name__}{(bits, *details)}")
@@ -105,7 +107,7 @@ CHOICES = [
     *((types.Boolean, *pair) for pair in TWO),
 ]
 
-# Only a running total may fuse with a product. Elsewhere a·b − a·b must be exactly zero, as in NumPy.
+# Only a running total may fuse with a product. Elsewhere a·b − a·b must be zero, as in NumPy.
 _rowwise(operator.add, lambda a, b: a.new(a.builder.fadd(a.value, b.value)), Lanes, *TWO)
 _rowwise(operator.sub, lambda a, b: a.new(a.builder.fsub(a.value, b.value)), Lanes, *TWO)
 for _word in (operator.mul, operator.truediv, operator.iadd, operator.isub, operator.imul):

@@ -41,12 +41,16 @@ def _merge(late: ast.stmt, done: list[ast.stmt]) -> bool:
     needed, passed = [late], list[ast.stmt]()
     for at in reversed(range(len(done))):
         early = done[at]
-        if isinstance(early, type(late)) and _header(early) == _header(late):
-            if _can_interleave(early, late) and not any(_clash(early, s) for s in needed[:-1]):
-                early.body += late.body
-                early.orelse += late.orelse
-                done[at:] = [*needed[:-1], early, *passed]
-                return True
+        if (
+            isinstance(early, (ast.For, ast.If))
+            and _header(early) == _header(late)
+            and _can_interleave(early, late)
+            and not any(_clash(early, between) for between in needed[:-1])
+        ):
+            early.body += late.body
+            early.orelse += late.orelse
+            done[at:] = [*needed[:-1], early, *passed]
+            return True
         if isinstance(early, ast.Expr):  # Nothing moves across a load or a store.
             return False
         (needed if any(_clash(early, s) for s in needed) else passed).insert(0, early)

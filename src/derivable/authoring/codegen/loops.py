@@ -50,7 +50,8 @@ def print_loops(chapter: str, exports: Iterable[Export]) -> str:
         "function, on meeting a value outside its domain or at the edge of the float range.",
         ["These have no loop:", *left_out] if left_out else "",
     )
-    imports = f"import math\nfrom typing import Any\n\nfrom {loop_words.__name__} import {', '.join(WORDS)}\n"
+    imports = "import math\nfrom typing import Any\n\n"
+    imports += f"from {loop_words.__name__} import {', '.join(WORDS)}\n"
     tables = "".join(f"{name} = {text}\n" for text, name in constants.items())
     return tidy("\n\n".join([header, imports, tables, *functions]) + "\n", imports=True)
 

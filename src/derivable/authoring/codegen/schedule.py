@@ -188,7 +188,7 @@ class Schedule:
         if not own or not isinstance(expr, sp.Expr):
             return self.inside(expr, sources, name)
         if expr.is_Pow and expr.exp.is_negative:
-            # A product is several times faster than a quotient, and this reciprocal cannot overflow.
+            # Products are much faster than quotients, and this reciprocal cannot overflow.
             if expr.exp == -1 and _is_checked(expr.base) and own < sources == self.everything:
                 return self.hoist(expr, f"inverse_{_label(expr.base).name}")
             return sp.Pow(self.part(expr.base, whole, sources, name), expr.exp, evaluate=False)
