@@ -56,7 +56,7 @@ def _note(row: Row) -> str:
 def equation_markdown(equation: Equation) -> str:
     apart = len(equation.rows) > 1 and width(equation.left) > WIDEST_LEFT
     indent = r"\quad" if apart else rf"\phantom{{{equation.left}}}"
-    paragraphs = [f"<small>**{_plain(equation.name)}**</small>"]
+    paragraphs = [f"<small>**{_plain(equation.name)}**</small> {_described(equation.given)}"]
     paragraphs += [_math(equation.left)] * apart
     for number, row in enumerate(equation.rows):
         start = indent if number or apart else equation.left

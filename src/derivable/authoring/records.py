@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from .exports import Export
 
 RELATIONS = {"==": "=", ":=": r"\mathrel{:=}", "<=": r"\le", ">=": r"\ge", "<": "<", ">": ">"}
+#: A table of numbers with more lines than this is shown by its first few.
+LONGEST_CONSTANT = 8
 #: A sign for each standing, so that none is told from another by colour alone.
 SIGNS = {
     "definition": "≔",
@@ -54,6 +56,8 @@ class Equation:
     rows: list[Row]
     #: The two ends of the chain, in LaTeX.
     conclusion: list[str]
+    #: The conditions under which all its lines hold, as text with $math$.
+    given: str = ""
     #: The notebook's code that states it.
     source: str = ""
 
@@ -64,10 +68,12 @@ class Function:
     arguments: list[str]
     about: str
     code: str
+    #: The function alone, without its docstring, constants and helpers.
+    body: str
     detail: str
     #: The labels of the equations whose values it returns.
     returns: list[str]
-    #: For each other equation that it rests on, the lines that compute it, if they stand alone.
+    #: For each equation that it rests on, the lines that compute it, if they stand alone.
     uses: dict[str, str] = field(default_factory=dict)
     source: str = ""
 
@@ -95,24 +101,32 @@ def escaped(text: str) -> str:
     return re.sub(r"([\\`*_$<\[\]{}|&~])", r"\\\1", " ".join(text.split()))
 
 
-def _row(line: Line) -> Row:
-    bound, given = line.options.get("within"), line.options.get("given", ())
-    conditions = ", ".join(f"${latex(c)}$" for c in sp.flatten([given]))
+def _given(line: Line) -> str:
+    conditions = ", ".join(f"${latex(c)}$" for c in sp.flatten([line.options.get("given", ())]))
+    return conditions and f"for {conditions}"
+
+
+def _row(line: Line, shared: str) -> Row:
+    bound = line.options.get("within")
     remarks = [
         line.why,
         line.cite and f"by {line.cite}",
-        conditions and f"for {conditions}",
+        _given(line) != shared and _given(line),
         bound is not None and f"error at most ${latex(bound)}$",
     ]
     relation = r"\approx" if bound is not None else RELATIONS[line.relation]
     if line.standing == "refuted":
         relation = rf"\overset{{?}}{{{relation}}}"
     detail = line.verdict.detail if line.verdict else ""
+    if line.verdict and line.verdict.status != line.standing:
+        detail = f"and {line.verdict.status} {detail}"
     return Row(relation, latex(line.rhs), line.standing, "; ".join(filter(None, remarks)), detail)
 
 
 def equation(statement: Statement, chapter: str) -> Equation:
-    rows = [_row(line) for line in statement.lines]
+    conditions = {_given(line) for line in statement.lines}
+    given = conditions.pop() if len(conditions) == 1 else ""
+    rows = [_row(line, given) for line in statement.lines]
     left, last = latex(statement.lines[0].lhs), rows[-1].right
     overall = next((row.relation for row in rows if row.relation != "="), "=")
     if statement.kind == "derivation" and isinstance(statement.result.definition.face, str):
@@ -122,9 +136,8 @@ def equation(statement: Statement, chapter: str) -> Equation:
         elif name != left:
             left, rows = name, [Row(RELATIONS[":="], left), *rows]
     conclusion = [left, "=" if statement.kind == "definition" else overall, last]
-    return Equation(
-        label(chapter, statement.name), statement.name, statement.kind, left, rows, conclusion
-    )
+    name = statement.name
+    return Equation(label(chapter, name), name, statement.kind, left, rows, conclusion, given)
 
 
 def _definitions(expr: sp.Basic, found: dict[Definition, None]) -> None:
@@ -138,20 +151,34 @@ def function(export: Export) -> Function:
     found: dict[Definition, None] = {}
     for output in export.outputs.values():
         _definitions(output, found)
-    lines = export.source.split("\n")
+    lines, tree = export.source.split("\n"), ast.parse(export.source)
+
+    def text(first: ast.stmt, last: ast.stmt) -> str:
+        return "\n".join(lines[first.lineno - 1 : last.end_lineno])
+
     assignments = {
-        node.targets[0].id: textwrap.dedent("\n".join(lines[node.lineno - 1 : node.end_lineno]))
-        for node in ast.walk(ast.parse(export.source))
+        node.targets[0].id: textwrap.dedent(text(node, node))
+        for node in ast.walk(tree)
         if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name)
     }
+    (main,) = (node for node in tree.body if getattr(node, "name", "") == export.program.name)
+    assert isinstance(main, ast.FunctionDef)
+    body = text(main, main).replace(text(main.body[0], main.body[0]) + "\n", "", 1)
+    code = export.source.strip("\n")
+    for node in tree.body:
+        whole = text(node, node).split("\n")
+        if isinstance(node, ast.Assign) and len(whole) > LONGEST_CONSTANT:
+            rest = f"    ...  # {len(whole) - 4} more lines in the module"
+            code = code.replace("\n".join(whole), "\n".join([*whole[:3], rest, whole[-1]]))
     returns = [label(q.definition.chapter, q.definition.name) for q in export.outputs.values()]
     uses = {label(d.chapter, d.name): assignments.get(d.name, "") for d in found}
     return Function(
         export.program.name,
         [argument.name for argument in export.program.arguments],
         export.about,
-        export.source.strip("\n"),
+        code,
+        body,
         export.verdict.detail if export.verdict else "",
         list(dict.fromkeys(returns)),
-        {name: code for name, code in uses.items() if name not in returns},
+        uses,
     )

@@ -106,8 +106,9 @@ class Arithmetic(LatexPrinter):
             return self.tex(base)
         if power == sp.S.Half:
             return Tex(rf"\sqrt{{{self.tex(base)}}}", Rank.POWER)
-        if isinstance(base, _TRIGONOMETRIC) and power.is_Integer:
-            return self.applied(rf"\{base.func.__name__}^{{{power}}}", self.tex(base.args[0]))
+        if isinstance(base, _TRIGONOMETRIC):
+            name = rf"\{base.func.__name__}^{{{self.script(power)}}}"
+            return self.applied(name, self.tex(base.args[0]))
         return raised(self.tex(base), self.script(power))
 
     def applied(self, name: str, argument: Tex) -> Tex:
@@ -200,6 +201,11 @@ def _gather_constants(number: sp.Expr, factors: list[sp.Expr]) -> tuple[sp.Expr,
     root = bases.get(half)
     if root and root.is_Integer and -half in bases and number.is_Rational and number.q % root == 0:
         number, bases[-half] = number * root, bases[-half] * bases.pop(half)
+    for power in {half, -half} & set(bases):
+        roots = [factor for factor in rest if factor.is_Pow and factor.exp == power]
+        if len(roots) == 1 and not roots[0].base.is_Add:
+            rest.remove(roots[0])
+            bases[power] *= roots[0].base
     return number, rest + [sp.Pow(base, power, evaluate=False) for power, base in bases.items()]
 
 
@@ -215,6 +221,7 @@ def _side_by_side(factors: Sequence[Tex]) -> Tex:
             text += rf" \cdot {part}"
         else:
             words = part.startswith(r"\mathrm") or before.startswith(r"\mathrm")
+            words = words or before.startswith((r"\sqrt", r"\lVert", r"\lvert"))
             words = words or (
                 before.rank == Rank.FRACTION and part.rank in (Rank.APPLIED, Rank.ATOM)
             )

@@ -64,7 +64,8 @@ def ordered_terms(terms: tuple[sp.Basic, ...]) -> list[sp.Basic]:
         trails = trails or (term.is_Matrix and term.has(sp.Identity)) or isinstance(term, sp.Order)
         degree = -_degree(rest) if counting else _degree(rest)
         shape = is_negative(term), len(sp.Mul.make_args(rest)), str(rest)
-        return bool(trails), _latest(rest), _depth(rest), degree, *shape
+        is_open = any(isinstance(factor, ExprWithLimits) for factor in sp.Mul.make_args(rest))
+        return bool(trails), is_open, _latest(rest), _depth(rest), degree, *shape
 
     ordered = [term for term, _ in sorted(zip(terms, bare, strict=True), key=key)]
     leader = next((term for term in ordered if not is_negative(term)), ordered[0])

@@ -38,11 +38,10 @@ _PREFIXES = {
     "Trace": r"\operatorname{tr}",
 }
 _FUNCTIONS = {
-    **{
-        name: rf"\operatorname{{{name}}}"
-        for name in ("expm1", "log1p", "hypot", "erf", "erfc", "sign")
-    },
+    **{name: rf"\operatorname{{{name}}}" for name in ("expm1", "hypot", "erf", "erfc", "sign")},
     **{"a" + name: rf"\arc{name}" for name in ("sin", "cos", "tan")},
+    "log1p": r"\mathrm{log1p}",
+    "beta": r"\mathrm{B}",
     "Cholesky": r"\operatorname{chol}",
     "gamma": r"\Gamma",
     "Max": r"\max",
@@ -82,13 +81,19 @@ class Printer(Arithmetic):
         if name in _PREFIXES and len(expr.args) == 1:
             return self.applied(_PREFIXES[name], self.tex(expr.args[0]))
         if name in _FUNCTIONS:
-            return self._call(_FUNCTIONS[name], [self.tex(arg) for arg in expr.args])
+            return self._call(_FUNCTIONS[name], [self._argument(arg) for arg in expr.args])
         if name in _FENCES:
             return bracket(self.tex(expr.args[0]), *_FENCES[name])
         if name in _BESSEL:
             order, argument = expr.args
             return self._call(f"{_BESSEL[name]}_{{{self.script(order)}}}", [self.tex(argument)])
         return super()._print(expr, **options)
+
+    def _argument(self, expr: sp.Basic) -> Tex:
+        """A function's argument, with a slash for a simple half or third, as in Γ(d/2)."""
+        simple = not any(power.exp.is_negative for power in expr.atoms(sp.Pow))
+        short = self.script(expr)
+        return short if simple and width(short) <= WIDE / 3 and "(" not in short else self.tex(expr)
 
     def _call(self, name: str, arguments: Sequence[str]) -> Tex:
         return Tex(name + bracket(", ".join(arguments)))
@@ -214,18 +219,18 @@ class Printer(Arithmetic):
         return Tex(r"\exp" + bracket(self.tex(expr.args[0])), Rank.APPLIED)
 
     def _print_loggamma(self, expr: sp.Basic) -> Tex:
-        return self.applied(r"\log", self._call(r"\Gamma", [self.tex(expr.args[0])]))
+        return self.applied(r"\log", self._call(r"\Gamma", [self._argument(expr.args[0])]))
 
     def _print_polygamma(self, expr: sp.Basic) -> Tex:
         order, argument = expr.args
         name = r"\psi" if order == 0 else rf"\psi^{{({self.script(order)})}}"
-        return self._call(name, [self.tex(argument)])
+        return self._call(name, [self._argument(argument)])
 
     def _print_factorial(self, expr: sp.Basic, exp: Any = None) -> Tex:
         return Tex(at_least(Rank.ATOM, self.tex(expr.args[0])) + "!", Rank.POWER)
 
     def _print_RisingFactorial(self, expr: sp.Basic, exp: Any = None) -> Tex:
-        return subscripted(bracket(self.tex(expr.args[0])), [self.script(expr.args[1])])
+        return raised(self._argument(expr.args[0]), f"({self.script(expr.args[1])})")
 
     def _print_hyper(self, expr: sp.hyper, exp: Any = None) -> Tex:
         lists = [", ".join(map(self.tex, part)) for part in (expr.ap, expr.bq, [expr.argument])]

@@ -18,9 +18,9 @@ from ..records import Equation, Function
 from . import prose
 from .capture import Output, capturing, shell
 from .generate import files_of
-from .layout import Project, ProjectError
+from .layout import Project, ProjectError, enter_folder
 from .notebook import Cell, Notebook, read_notebook
-from .runner import enter_folder, run_cell, running
+from .runner import run_cell, running
 from .workers import NO_CHECKS, run_each, tally
 
 

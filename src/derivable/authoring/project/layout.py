@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import sys
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +13,8 @@ from typing import Any
 import yaml
 
 SUFFIXES = (".md", ".ipynb")
-_STARTED_IN = Path.cwd()
+#: The working directories that `enter_folder` has left, outermost first.
+_left: list[Path] = []
 
 
 class ProjectError(Exception):
@@ -35,8 +39,22 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 def shown(path: Path) -> str:
     """A path as short as it can be from where the command was started."""
-    path = path.absolute()
-    return str(path.relative_to(_STARTED_IN) if path.is_relative_to(_STARTED_IN) else path)
+    path, start = path.absolute(), _left[0] if _left else Path.cwd()
+    return str(path.relative_to(start) if path.is_relative_to(start) else path)
+
+
+@contextmanager
+def enter_folder(path: Path) -> Iterator[None]:
+    """Work in a notebook's folder, as Jupyter does, with its project importable."""
+    folder, project, before = path.absolute().parent, Project.around(path), sys.path[:]
+    sys.path[:0] = [str(folder), *([str(project.root)] if project else [])]
+    _left.append(Path.cwd())
+    try:
+        with chdir(folder):
+            yield
+    finally:
+        _left.pop()
+        sys.path[:] = before
 
 
 def notebooks_in(folder: Path) -> list[Path]:

@@ -6,16 +6,15 @@ import ast
 import io
 import linecache
 import re
-import sys
 import traceback
 from collections.abc import Iterator
-from contextlib import chdir, contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from ..ledger import Ledger, Place, recording
-from .layout import Project, ProjectError, notebooks_in, shown
+from ..ledger import CheckFailed, Ledger, Place, recording
+from .layout import Project, ProjectError, enter_folder, notebooks_in, shown
 from .notebook import Cell, Notebook, read_notebook
 
 #: The notebooks now running, outermost first.
@@ -23,13 +22,6 @@ _running: list[Path] = []
 _loaded: dict[tuple[Path, int], ModuleType] = {}
 #: The code lines of each file, for tracebacks.
 _sources: dict[str, list[str]] = {}
-
-
-def enter_folder(path: Path) -> chdir[Path]:
-    """Work in a notebook's folder, as Jupyter does, with its project importable."""
-    folder, project = path.absolute().parent, Project.around(path)
-    sys.path[:0] = [str(folder), *([str(project.root)] if project else [])]
-    return chdir(folder)
 
 
 @contextmanager
@@ -80,7 +72,8 @@ def run_cell(cell: Cell, module: ModuleType) -> Any:
 def run_formulas(notebook: Notebook, *, checking: bool) -> ModuleType:
     """Run all but the illustrations, quietly. The result's `__ledger__` holds the statements."""
     ledger = Ledger(notebook.path.stem, checking=checking, interactive=False)
-    with running(notebook.path, ledger) as module, redirect_stdout(io.StringIO()):
+    quiet = redirect_stdout(io.StringIO())
+    with running(notebook.path, ledger) as module, enter_folder(notebook.path), quiet:
         for cell in notebook.cells:
             if cell.kind == "code" and "illustration" not in cell.tags:
                 run_cell(cell, module)
@@ -89,8 +82,6 @@ def run_formulas(notebook: Notebook, *, checking: bool) -> ModuleType:
 
 def explain(error: BaseException) -> str:
     """An error as its notebook's author needs it: file and line first, then what led there."""
-    from ..statements import CheckFailed
-
     if isinstance(error, CheckFailed):
         return str(error)
     if isinstance(error, SyntaxError) and error.filename:
@@ -112,21 +103,24 @@ def explain(error: BaseException) -> str:
 
 
 def find_chapter(name: str) -> Path:
-    """Look beside the running notebook, then in its project, then among the book's chapters."""
+    """Look in the running notebook's project, then beside it, then among the book's chapters."""
     here = _running[-1].parent if _running else Path.cwd()
     project = Project.around(here)
+    # In a project, a page of errata or a case study may share its name with a chapter.
+    own = [project.root / "derivations"] if project else []
     package = Path(__file__).parents[2]
-    # A wheel holds the chapters; an editable install finds them in its checkout.
-    book = package / "chapters" if (package / "chapters").is_dir() else package.parents[1]
-    book = book if book.name == "chapters" else book / "derivations"
-    folders = [here, *([project.root / "derivations"] if project else []), book]
+    # A wheel holds the book's chapters, and an editable install finds them in its checkout.
+    book = package / "chapters"
+    book = book if book.is_dir() else package.parents[1] / "derivations"
+    folders = [*own, here, book]
     candidates = [path for folder in folders for path in notebooks_in(folder)]
     matches = [path for path in candidates if path.stem == name]
     if not matches:
         known = ", ".join(sorted({path.stem for path in candidates}))
         raise ProjectError(f"there is no chapter called {name!r}; there are: {known}")
-    # A page of errata may share its name with the chapter that it loads.
-    return next((path for path in matches if path.resolve() not in _running), matches[0])
+    # Alone in a folder, such a page finds itself first, and must go on to the book.
+    lone = [path for path in matches if path.resolve() not in _running and not project]
+    return (lone or matches)[0]
 
 
 def load(name: str) -> Any:

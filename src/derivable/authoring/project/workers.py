@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
+from functools import cache
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -74,9 +75,19 @@ def run_each(job: Callable[[Path], Result], paths: Sequence[Path]) -> dict[Path,
     return {path: results[path] for path in paths}
 
 
+@cache
+def _context() -> Any:
+    """Where it can, each process is a copy of one that has imported the tools and run nothing."""
+    if "forkserver" not in multiprocessing.get_all_start_methods():
+        return multiprocessing.get_context("spawn")
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([f"{__package__}.check", "sympy.tensor.tensor"])
+    return context
+
+
 def _in_a_process(job: Callable[[Path], Any], path: Path) -> tuple[Any, float]:
     start = time.perf_counter()
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+    with ProcessPoolExecutor(1, _context()) as process:
         try:
             result = process.submit(_attempt, job, path).result()
         except BrokenProcessPool:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.util import logging
@@ -26,21 +28,31 @@ from .elements import (
     verdict,
 )
 
+#: Of a longer function, an equation shows only its own lines.
+LONGEST_EXCERPT = 25
+
 
 def _note(row: Row) -> Tag:
     why = [tag("span", "dv-why", *described(row.why)), " "] if row.why else []
-    standing = tag("span", "dv-standing", verdict(row.standing), " ", row.detail)
+    standing = tag("span", "dv-standing", verdict(row.standing), " ", _unbroken(row.detail))
     return tag("div", "dv-note", *why, standing)
+
+
+def _unbroken(detail: str) -> str:
+    return re.sub(r" (?==)|(?<==) |(?<=\d,) (?=\d+(?:,|$))", "\u00a0", detail)
 
 
 def _code_from(here: str, label: str) -> list[Child]:
     """The functions that return an equation's value, or else the lines that compute it."""
-    if functions := current().returning(label):
-        return [_where("Computed by ", here, functions), code(functions[0][1].code)]
-    if functions := current().using(label):
-        lines = [function.uses[label] for _, function in functions if function.uses[label]]
-        return [_where("Computed inside ", here, functions), *map(code, lines[:1])]
-    return []
+    returning = current().returning(label)
+    functions = returning or current().using(label)
+    if not functions:
+        return []
+    whole = min((function.body for _, function in returning), key=len, default="")
+    lines = next(filter(None, (function.uses[label] for _, function in functions)), "")
+    text = whole if whole and (whole.count("\n") < LONGEST_EXCERPT or not lines) else lines
+    where = _where("Returned by " if returning else "Computed inside ", here, functions)
+    return [where, code(text)] if text else [where]
 
 
 def _where(words: str, here: str, functions: list[tuple[Page, Function]]) -> Tag:
@@ -60,12 +72,15 @@ def equation_block(here: str, equation: Equation) -> Tag:
         lines.append(formula(equation.left, f"{{}} {last.relation} {last.right}"))
     layout = "dv-chain dv-apart" if width(equation.left) > WIDEST_LEFT else "dv-chain"
     generated = _code_from(here, equation.label)
+    note = tag("div", "dv-note") if steps else _note(last)
+    if equation.given:
+        note.insert(0, [tag("span", "dv-why", *described(equation.given)), nodes.Text(" ")])
     foot = tag(
         "div",
         "dv-foot",
-        tag("div", "dv-note", tag("span", "dv-name", equation.name)) if steps else _note(last),
-        fold("SymPy", code(equation.source), classes="dv-sympy"),
+        note,
         *([fold("Code", *generated, classes="dv-code")] if generated else []),
+        fold("SymPy", code(equation.source), classes="dv-sympy"),
     )
     return tag(
         "div",
@@ -95,8 +110,8 @@ def function_block(page: Page, function: Function) -> Tag:
             "div",
             "dv-foot",
             tag("div", "dv-note", tag("span", "dv-standing", *standing)),
-            fold("SymPy", code(function.source), classes="dv-sympy"),
             fold("Code", *usage, code(function.code), classes="dv-code"),
+            fold("SymPy", code(function.source), classes="dv-sympy"),
         ),
         ids=[f"function-{function.name}"],
     )

@@ -112,7 +112,7 @@ class FormulaSheet(SphinxDirective):
     def _entry(self, equation: Equation, caption: str) -> Tag:
         here, (left, relation, right) = self.env.docname, equation.conclusion
         functions = _functions(here, equation.label)
-        words = described(caption or equation.name.replace("_", " "))
+        words = described(f"{caption or equation.name.replace('_', ' ')} {equation.given}".strip())
         return tag(
             "div",
             "dv-equation dv-sheet",

@@ -1,0 +1,5 @@
+title: TITLE
+
+derivable:
+  # Where `derivable generate` writes.
+  generated: generated
