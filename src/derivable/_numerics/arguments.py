@@ -73,6 +73,12 @@ def as_count(name: str, value: Any, at_least: int = 1) -> int:
     return count
 
 
+def as_size(size: Any) -> Shape:
+    """The shape of a sample, from a whole number or several."""
+    lengths = size if np.ndim(size) else (size,)
+    return tuple(as_count("size", length, at_least=0) for length in lengths)
+
+
 def as_arrays(**values: Any) -> tuple[Any, ...]:
     """The array namespace, then each value as an array of one floating type, float32 at least."""
     xp, *arrays = _as_arrays(*[_real(name, value) for name, value in values.items()])
@@ -142,14 +148,14 @@ def layout(signature: Signature, shapes: tuple[Any, ...], stretch: tuple[str, ..
     return Layout(batch, tuple(arrays.get(p, ()) for p, _ in given), tuple(outputs))
 
 
-def _parse(axis: str) -> tuple[str, int]:
+def parse_axis(axis: str) -> tuple[str, int]:
     """("n", -1) for "n - 1", and ("", 3) for "3"."""
     name, offset = re.split(r"(?=[+-])|$", axis.replace(" ", ""), maxsplit=1)
     return ("", int(name)) if name.isdigit() else (name, int(offset or 0))
 
 
 def _length(axis: str, sizes: dict[str, tuple[int, str]]) -> int:
-    name, offset = _parse(axis)
+    name, offset = parse_axis(axis)
     return offset + (sizes[name][0] if name else 0)
 
 
@@ -166,7 +172,7 @@ def _fit(
         raise ValueError(f"{problem}: add the missing axis, even if its length is 1")
     full = [1] * (rank - len(shape)) + list(shape)
     for at, axis in enumerate(parameter.axes, -rank):
-        name, offset = _parse(axis)
+        name, offset = parse_axis(axis)
         if name and name not in sizes:
             if full[at] - offset < 1:
                 raise ValueError(f"{problem}: {name} must be at least 1")

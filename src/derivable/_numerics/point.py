@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arguments import Shape, Signature, layout, signature_of
-from .arguments import _parse as parse_axis
+from .arguments import Shape, Signature, layout, parse_axis, signature_of
 
 #: The most numbers in any one argument or output.
 LARGEST = 32
