@@ -137,18 +137,18 @@ def factored_mahalanobis_squared(x: Array, mean: Array, whitening: Array) -> Arr
     return xp.sum(whitened**2, axis=-1)
 
 
-def factored_draw(mean: Array, root: Array, noise: Array) -> Array:
+def factored_draw(noise: Array, mean: Array, root: Array) -> Array:
     """Turn noise into a sample.
 
     Args:
+        noise: (..., d): independent standard normal numbers
         mean: (..., d): the mean
         root: (..., d, d), triangular: the Cholesky factor of the covariance
-        noise: (..., d): independent standard normal numbers
 
     Returns:
         (..., d), from equation "draw" of the chapter "gaussian"
     """
-    _, mean, root, noise = _as_arrays(mean, root, noise)
+    _, noise, mean, root = _as_arrays(noise, mean, root)
     return mean + _matvec(root, noise)
 
 
@@ -197,18 +197,18 @@ def full_mahalanobis_squared(x: Array, mean: Array, cov: Array) -> Array:
     return xp.sum(whitened**2, axis=-1)
 
 
-def full_draw(mean: Array, cov: Array, noise: Array) -> Array:
+def full_draw(noise: Array, mean: Array, cov: Array) -> Array:
     """Turn noise into a sample.
 
     Args:
+        noise: (..., d): independent standard normal numbers
         mean: (..., d): the mean
         cov: (..., d, d), positive definite: the covariance matrix
-        noise: (..., d): independent standard normal numbers
 
     Returns:
         (..., d), from equation "draw" of the chapter "gaussian"
     """
-    xp, mean, cov, noise = _as_arrays(mean, cov, noise)
+    xp, noise, mean, cov = _as_arrays(noise, mean, cov)
     scale = xp.sqrt(xp.linalg.diagonal(cov))
     correlation = (cov / scale[..., None]) / scale[..., None, :]
     correlation_root = xp.linalg.cholesky(correlation)
@@ -232,18 +232,18 @@ def full_log_det(cov: Array) -> Array:
     return 2 * xp.sum(xp.log(scale * xp.linalg.diagonal(correlation_root)), axis=-1)
 
 
-def diagonal_draw(mean: Array, sigma: Array, noise: Array) -> Array:
+def diagonal_draw(noise: Array, mean: Array, sigma: Array) -> Array:
     """Turn noise into a sample.
 
     Args:
+        noise: (..., d): independent standard normal numbers
         mean: (..., d): the mean
         sigma: (..., d), positive: the standard deviation of each axis
-        noise: (..., d): independent standard normal numbers
 
     Returns:
         (..., d), from equation "diagonal_draw" of the chapter "gaussian"
     """
-    _, mean, sigma, noise = _as_arrays(mean, sigma, noise)
+    _, noise, mean, sigma = _as_arrays(noise, mean, sigma)
     return mean + noise * sigma
 
 
@@ -806,9 +806,9 @@ SIGNATURES: dict[str, dict[str, Any]] = {
     },
     "factored_draw": {
         "arguments": {
+            "noise": (("d",), "real"),
             "mean": (("d",), "real"),
             "root": (("d", "d"), "triangular"),
-            "noise": (("d",), "real"),
         },
         "outputs": {"": ("d",)},
     },
@@ -830,18 +830,18 @@ SIGNATURES: dict[str, dict[str, Any]] = {
     },
     "full_draw": {
         "arguments": {
+            "noise": (("d",), "real"),
             "mean": (("d",), "real"),
             "cov": (("d", "d"), "positive definite"),
-            "noise": (("d",), "real"),
         },
         "outputs": {"": ("d",)},
     },
     "full_log_det": {"arguments": {"cov": (("d", "d"), "positive definite")}, "outputs": {"": ()}},
     "diagonal_draw": {
         "arguments": {
+            "noise": (("d",), "real"),
             "mean": (("d",), "real"),
             "sigma": (("d",), "positive"),
-            "noise": (("d",), "real"),
         },
         "outputs": {"": ("d",)},
     },

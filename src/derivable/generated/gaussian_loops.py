@@ -241,29 +241,26 @@ def factored_mahalanobis_squared(
     return True
 
 
-def factored_draw(rows: Any, mean: Any, root: Any, noise: Any, out: Any, d: int) -> bool:
-    draw_sum = scratch(rows, (d,), root, noise)
+def factored_draw(rows: Any, noise: Any, mean: Any, root: Any, out: Any, d: int) -> bool:
     for tile in tiles(rows):
-        load(tile, mean, root, noise)
-        if changed(tile, noise):
+        load(tile, noise, mean, root)
+        if changed(tile, mean):
             for i in range(d):
-                if not every(abs(noise[i]) < math.inf):
+                if not every(abs(mean[i]) < math.inf):
                     return False
         if changed(tile, root):
             for i in range(d):
                 for j in range(d):
                     if not every(abs(root[i, j]) < math.inf):
                         return False
-        if changed(tile, root, noise):
-            for i in range(d):
-                draw_sum_so_far = empty_sum(rows)
-                for j in range(i + 1):
-                    draw_sum_so_far += noise[j] * root[i, j]
-                draw_sum[i] = total(draw_sum_so_far)
         for i in range(d):
-            if not every(abs(mean[i]) < math.inf):
+            if not every(abs(noise[i]) < math.inf):
                 return False
-            draw = draw_sum[i] + mean[i]
+            draw_sum_so_far = empty_sum(rows)
+            for j in range(i + 1):
+                draw_sum_so_far += noise[j] * root[i, j]
+            draw_sum = total(draw_sum_so_far)
+            draw = draw_sum + mean[i]
             out[i] = draw
         store(tile, out)
     return True
@@ -408,14 +405,13 @@ def full_mahalanobis_squared(rows: Any, x: Any, mean: Any, cov: Any, out: Any, d
     return True
 
 
-def full_draw(rows: Any, mean: Any, cov: Any, noise: Any, out: Any, d: int) -> bool:
+def full_draw(rows: Any, noise: Any, mean: Any, cov: Any, out: Any, d: int) -> bool:
     scale = scratch(rows, (d,), cov)
     correlation = scratch(rows, (d, d), cov)
     correlation_root = scratch(rows, (d, d), cov)
     root = scratch(rows, (d, d), cov)
-    draw_sum = scratch(rows, (d,), cov, noise)
     for tile in tiles(rows):
-        load(tile, mean, cov, noise)
+        load(tile, noise, mean, cov)
         if changed(tile, cov):
             for i in range(d):
                 for j in range(d):
@@ -446,20 +442,18 @@ def full_draw(rows: Any, mean: Any, cov: Any, noise: Any, out: Any, d: int) -> b
             for i in range(d):
                 for j in range(d):
                     root[i, j] = scale[i] * correlation_root[i, j]
-        if changed(tile, noise):
+        if changed(tile, mean):
             for i in range(d):
-                if not every(abs(noise[i]) < math.inf):
+                if not every(abs(mean[i]) < math.inf):
                     return False
-        if changed(tile, cov, noise):
-            for i in range(d):
-                draw_sum_so_far = empty_sum(rows)
-                for j in range(i + 1):
-                    draw_sum_so_far += noise[j] * root[i, j]
-                draw_sum[i] = total(draw_sum_so_far)
         for i in range(d):
-            if not every(abs(mean[i]) < math.inf):
+            if not every(abs(noise[i]) < math.inf):
                 return False
-            draw = draw_sum[i] + mean[i]
+            draw_sum_so_far = empty_sum(rows)
+            for j in range(i + 1):
+                draw_sum_so_far += noise[j] * root[i, j]
+            draw_sum = total(draw_sum_so_far)
+            draw = draw_sum + mean[i]
             out[i] = draw
         store(tile, out)
     return True
@@ -505,19 +499,19 @@ def full_log_det(rows: Any, cov: Any, out: Any, d: int) -> bool:
     return True
 
 
-def diagonal_draw(rows: Any, mean: Any, sigma: Any, noise: Any, out: Any, d: int) -> bool:
+def diagonal_draw(rows: Any, noise: Any, mean: Any, sigma: Any, out: Any, d: int) -> bool:
     for tile in tiles(rows):
-        load(tile, mean, sigma, noise)
-        if changed(tile, noise):
+        load(tile, noise, mean, sigma)
+        if changed(tile, mean):
             for i in range(d):
-                if not every(abs(noise[i]) < math.inf):
+                if not every(abs(mean[i]) < math.inf):
                     return False
         if changed(tile, sigma):
             for i in range(d):
                 if not every(ordinary(sigma[i])):
                     return False
         for i in range(d):
-            if not every(abs(mean[i]) < math.inf):
+            if not every(abs(noise[i]) < math.inf):
                 return False
             diagonal_draw_2 = mean[i] + noise[i] * sigma[i]
             out[i] = diagonal_draw_2
