@@ -151,12 +151,9 @@ def matern32_slope(rows: Any, t: Any, u: Any, variance: Any, lengthscale: Any, o
                 return False
         if not every(abs(t[()]) < math.inf):
             return False
+        reach32 = math.sqrt(3) * inverse_lengthscale * abs(t[()] - u[()])
         matern32_slope_2 = (
-            -3
-            * variance[()]
-            * (t[()] - u[()])
-            * math.exp(-math.sqrt(3) * inverse_lengthscale * abs(t[()] - u[()]))
-            / lengthscale[()] ** 2
+            -3 * variance[()] * math.exp(-reach32) * (t[()] - u[()]) / lengthscale[()] ** 2
         )
         out[()] = matern32_slope_2
         store(tile, out)
@@ -202,20 +199,15 @@ def matern52_slope(rows: Any, t: Any, u: Any, variance: Any, lengthscale: Any, o
                 return False
         if not every(abs(t[()]) < math.inf):
             return False
+        reach52 = math.sqrt(5) * inverse_lengthscale * abs(t[()] - u[()])
         matern52_slope_2 = (
             -5
             / 3
             * variance[()]
+            * (reach52 + 1)
+            * math.exp(-reach52)
             * (t[()] - u[()])
-            * math.exp(-math.sqrt(5) * inverse_lengthscale * abs(t[()] - u[()]))
-            * (
-                math.sqrt(5) * t[()] ** 2
-                + math.sqrt(5) * u[()] ** 2
-                + lengthscale[()] * abs(t[()] - u[()])
-                - 2 * math.sqrt(5) * t[()] * u[()]
-            )
-            / lengthscale[()] ** 3
-            / abs(t[()] - u[()])
+            / lengthscale[()] ** 2
         )
         out[()] = matern52_slope_2
         store(tile, out)
@@ -256,13 +248,8 @@ def rbf_slope(rows: Any, t: Any, u: Any, variance: Any, lengthscale: Any, out: A
                 return False
         if not every(abs(t[()]) < math.inf):
             return False
-        rbf_slope_2 = (
-            -0.5
-            * variance[()]
-            * (2 * t[()] - 2 * u[()])
-            * math.exp(-0.5 * (t[()] - u[()]) ** 2 / lengthscale[()] ** 2)
-            / lengthscale[()] ** 2
-        )
+        rbf = variance[()] * math.exp(-0.5 * (t[()] - u[()]) ** 2 / lengthscale[()] ** 2)
+        rbf_slope_2 = -rbf * (t[()] - u[()]) / lengthscale[()] ** 2
         out[()] = rbf_slope_2
         store(tile, out)
     return True
