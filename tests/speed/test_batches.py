@@ -18,6 +18,7 @@ rng = np.random.default_rng(0)
 def many_blocks_and_threads(monkeypatch):
     monkeypatch.setenv("DERIVABLE_NUM_THREADS", "3")
     monkeypatch.setattr(batch, "ARRAY_BLOCK", 2**10)
+    monkeypatch.setattr(batch, "COLUMN_BYTES", 2**12)
     monkeypatch.setattr(batch, "LOOP_BLOCK", 2**10)
 
 

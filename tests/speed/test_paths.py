@@ -9,6 +9,7 @@ from speed.arguments import assert_agree, plain, valid_arguments
 
 from derivable import generated
 from derivable._numerics import batch, point
+from derivable._numerics.arguments import signature_of
 from derivable._numerics.dispatch import code_path, evaluate
 
 CHAPTERS = [
@@ -42,3 +43,15 @@ def test_a_compiled_loop_matches_the_array_code(function, monkeypatch):
         arguments = valid_arguments(function, np.random.default_rng(size), size, batch=(75,))
         with code_path("compiled"):
             assert_agree(evaluate(function, *arguments), plain(function, arguments))
+
+
+@pytest.mark.parametrize("function", FUNCTIONS)
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float64, 1e-10), (np.float32, 1e-3)])
+def test_a_loop_on_columns_matches_the_array_code(function, dtype, tolerance, monkeypatch):
+    monkeypatch.delattr(batch.Batch, "run_arrays")
+    names = [parameter.name for parameter in signature_of(function).parameters]
+    for size, shared in [(2, ()), (3, ()), (3, names[1:]), (7, names[2::2])]:
+        rng = np.random.default_rng(size)
+        arguments = valid_arguments(function, rng, size, (75,), shared, dtype)
+        with code_path("columns"):
+            assert_agree(evaluate(function, *arguments), plain(function, arguments), tolerance)

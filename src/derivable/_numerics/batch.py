@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from . import domains
+from . import columns, domains
 from .blocks import Array, Compute, add_up, is_shared, run_in_blocks
 from .call import Call
 from .point import sizes_for
 
-#: The numbers in a block's largest array. The array code's temporaries should stay in the cache.
-ARRAY_BLOCK = 2**16
-#: A loop keeps only a tile in the cache, so its blocks need only outweigh the cost of a call.
+#: The numbers in the largest array of a block, so that the array code's temporaries stay in cache.
+ARRAY_BLOCK = 2**17
+#: A compiled loop keeps only a tile in the cache, so its blocks need only outweigh a call's cost.
 LOOP_BLOCK = 2**19
-#: NumPy is slow along a last axis shorter than this, so blocks are then stored rows first.
-SHORT_AXIS = 24
+#: When NumPy runs a loop: the most bytes in one column, and in all the columns of one array.
+COLUMN_BYTES, COLUMNS_BYTES = 2**18, 2**24
 
 
 class Batch:
@@ -60,7 +60,15 @@ class Batch:
         with np.errstate(over="ignore"):
             return self.call.record([a.astype(dtype, copy=False).reshape(s)[()] for a, s in pairs])
 
-    def run_loop(self, compiler: Any, loop: Any) -> Any:
+    def run_compiled(self, kernel_type: Any, loop: Any) -> Any:
+        rows = min(2**15, max(512, LOOP_BLOCK // self.width))
+        return self.run_loop(kernel_type, loop, rows - rows % 32)
+
+    def run_columns(self, loop: Any) -> Any:
+        size = min(COLUMN_BYTES, COLUMNS_BYTES // self.width)
+        return self.run_loop(columns.Kernel, loop, max(1, size // self.call.dtype.itemsize))
+
+    def run_loop(self, kernel_type: Any, loop: Any, rows: int) -> Any:
         """The result, or None if the loop refuses some value."""
         call, axes = self.call, len(self.shape)
         storages = ["shared" if is_shared(array, axes) else "rows" for array in self.inputs]
@@ -68,46 +76,36 @@ class Batch:
         storages += ["summed" if is_sum else "rows" for is_sum in single]
         cores = iter(self.cores)
         shapes = [value if type(value) is int else next(cores) for value in call.arguments]
-        kernel = compiler(
-            loop, call.dtype, self.cores, storages, sizes_for(loop, call.signature, shapes)
-        )
-        rows = min(2**15, max(512, LOOP_BLOCK // self.width))
-        return self.run(kernel, rows - rows % 32)
+        sizes = sizes_for(loop, call.signature, shapes)
+        return self.run(kernel_type(loop, call.dtype, self.cores, storages, sizes), rows)
 
     def run_arrays(self) -> Any:
-        call = self.call
-        if not self.summed and self.rows * self.width <= 2**12:
+        call, axes = self.call, len(self.shape)
+        shared = [self.rows > 0 and is_shared(array, axes) for array in self.inputs]
+        # A shared matrix adds no axis to the temporaries, and is best applied to many rows at once.
+        width = self.width
+        if self.has_matrices and all(len(core) < 2 for core in call.layout.outputs):
+            width = max(
+                math.prod(c[:-1] if s else c) for c, s in zip(self.cores, shared, strict=False)
+            )
+        rows = max(1, ARRAY_BLOCK // width)
+        if not self.summed and self.rows <= rows:
             call.check()
             return call.finish(call.run(call.arguments))
-        shared = [self.rows == 0 or is_shared(a, len(self.shape)) for a in self.inputs]
-        once = [
-            a[(0,) * len(self.shape)] if same and self.rows else a
-            for a, same in zip(self.inputs, shared, strict=True)
-        ]
+        once = [a[(0,) * axes] if same else a for a, same in zip(self.inputs, shared, strict=True)]
         if not self.rows or not self.is_valid(once, shared):
             call.check()
-        varying = [not same for same in shared]
-        rows_first = max(core[-1] if core else 1 for core in self.cores) < SHORT_AXIS
-        rows_first &= self.longest_axis <= 64 and not self.has_matrices
 
         def compute(shape: tuple[int, ...], inputs: list[Array], outputs: list[Array]) -> bool:
-            inputs = [
-                whole if same else _rows_first(part, len(shape)) if rows_first else part
-                for whole, part, same in zip(once, inputs, shared, strict=True)
-            ]
-            if not self.is_valid(inputs, varying):
+            if not self.is_valid(inputs, [not same for same in shared]):
                 return False
-            arrays = iter(inputs)
+            arrays = (a if same else b for a, b, same in zip(once, inputs, shared, strict=True))
             found = call.run([v if type(v) is int else next(arrays) for v in call.arguments])
             for values, core, output in zip(found, call.layout.outputs, outputs, strict=True):
                 add_up(np.broadcast_to(values, shape + core), output)
             return True
 
-        # A shared matrix adds no axis to the temporaries, and is best applied to many rows at once.
-        width = self.width
-        if self.has_matrices and not any(len(core) > 1 for core in call.layout.outputs):
-            width = max(math.prod(c[same:]) for c, same in zip(self.cores, shared, strict=False))
-        result = self.run(compute, max(1, ARRAY_BLOCK // width))
+        result = self.run(compute, rows)
         if result is None:
             call.check()  # Name the first bad index of the whole array.
         return result
@@ -120,9 +118,3 @@ class Batch:
         except ValueError:
             return False
         return True
-
-
-def _rows_first(array: Array, batch_axes: int) -> Array:
-    """The same array, stored so that the rows vary fastest."""
-    batch, last = range(batch_axes), range(-batch_axes, 0)
-    return np.moveaxis(np.ascontiguousarray(np.moveaxis(array, batch, last)), last, batch)

@@ -1,8 +1,11 @@
 """The one place that chooses how a generated function is run.
 
-NumPy arguments take one of three paths, by their size alone, so that a call always repeats its
-result. A few numbers run the generated loop as plain Python. Many run it compiled, if Numba is
-installed. The rest run the array code on blocks of rows, as does any call that a loop refuses.
+NumPy arguments take a path by their shapes alone, so that a call always repeats its result:
+
+- one point runs the generated loop as plain Python (`point`);
+- many numbers run that loop compiled, if Numba is installed (`compiled`);
+- failing that, many short rows run it on NumPy columns (`columns`);
+- the rest run the array code on blocks of rows, as does any call that a loop refuses.
 """
 
 from __future__ import annotations
@@ -28,14 +31,18 @@ COMPILE_FROM = 2**16
 FEWEST_ROWS = 32
 #: Longer axes need NumPy's pairwise sums, and larger matrices are faster in BLAS.
 LONGEST_AXIS, LARGEST_MATRIX = 4096, 96
+#: Columns pay when the axis of the points is this short, and there are this many rows.
+SHORT_AXIS, COLUMNS_FROM = 12, 1024
+#: Columns are added one after another, so their rounding errors pile up.
+LONGEST_COLUMN_SUM = 128
 
-PATHS = ("automatic", "no compiler", "arrays", "compiled")
+PATHS = ("automatic", "no compiler", "arrays", "columns", "compiled")
 _path = ContextVar("path", default="automatic")
 
 
 @contextmanager
 def code_path(name: str) -> Iterator[None]:
-    """Override the choice, for tests and benchmarks. "compiled" then holds for any size."""
+    """Override the choice, for tests and benchmarks. The last two then hold at any size."""
     if name not in PATHS:
         raise ValueError(f"the code path must be one of {PATHS}, but is {name!r}")
     token = _path.set(name)
@@ -67,23 +74,33 @@ def evaluate(
         if result is not None:
             return result
 
-    batch = Batch(call, summed)
-    compiles = batch.rows > 0 if path == "compiled" else path == "automatic" and _is_large(batch)
-    result = _run_compiled(batch) if compiles else None
+    batch, loop = Batch(call, summed), loop_of(function)
+    if loop is None or batch.rows == 0 or call.dtype.itemsize > 8:
+        result = None
+    elif _suits_compiler(batch, path) and (kernels := _kernels()):
+        result = batch.run_compiled(kernels.Kernel, loop)
+    else:
+        result = batch.run_columns(loop) if _suits_columns(batch, path) else None
     return batch.run_arrays() if result is None else result
 
 
-def _is_large(batch: Batch) -> bool:
-    return batch.rows >= FEWEST_ROWS and batch.rows * batch.width >= COMPILE_FROM
+def can_compile() -> bool:
+    """Tell whether large calls run compiled. Where they do not, a matrix product may pay."""
+    return _path.get() in ("automatic", "compiled") and _kernels() is not None
 
 
-def _run_compiled(batch: Batch) -> Any:
-    loop = loop_of(batch.call.function)
-    longest = LARGEST_MATRIX if batch.has_matrices else LONGEST_AXIS
-    if loop is None or batch.longest_axis > longest or batch.call.dtype.itemsize > 8:
-        return None
-    kernels = _kernels()
-    return kernels and batch.run_loop(kernels.Kernel, loop)
+def _suits_compiler(batch: Batch, path: str) -> bool:
+    if batch.longest_axis > (LARGEST_MATRIX if batch.has_matrices else LONGEST_AXIS):
+        return False
+    is_large = batch.rows >= FEWEST_ROWS and batch.rows * batch.width >= COMPILE_FROM
+    return path == "compiled" or (path == "automatic" and is_large)
+
+
+def _suits_columns(batch: Batch, path: str) -> bool:
+    if batch.longest_axis > LONGEST_COLUMN_SUM:
+        return False
+    is_narrow = max(batch.cores[0], default=1) <= SHORT_AXIS and batch.rows >= COLUMNS_FROM
+    return path == "columns" or (path in PATHS[:2] and is_narrow)
 
 
 @cache

@@ -145,7 +145,7 @@ def full_factors(
             for j in range(i + 1):
                 remainder = correlation[i, j]
                 for m in range(j):
-                    remainder -= correlation_root[i, m] * correlation_root[j, m]
+                    remainder = remainder - correlation_root[i, m] * correlation_root[j, m]
                 if j < i:
                     correlation_root[i, j] = remainder / correlation_root[j, j]
                     correlation_root[j, i] = 0.0
@@ -294,7 +294,7 @@ def full_logpdf(rows: Any, x: Any, mean: Any, cov: Any, out: Any, d: int) -> boo
                 for j in range(i + 1):
                     remainder = correlation[i, j]
                     for m in range(j):
-                        remainder -= correlation_root[i, m] * correlation_root[j, m]
+                        remainder = remainder - correlation_root[i, m] * correlation_root[j, m]
                     if j < i:
                         correlation_root[i, j] = remainder / correlation_root[j, j]
                         correlation_root[j, i] = 0.0
@@ -365,7 +365,7 @@ def full_mahalanobis_squared(rows: Any, x: Any, mean: Any, cov: Any, out: Any, d
                 for j in range(i + 1):
                     remainder = correlation[i, j]
                     for m in range(j):
-                        remainder -= correlation_root[i, m] * correlation_root[j, m]
+                        remainder = remainder - correlation_root[i, m] * correlation_root[j, m]
                     if j < i:
                         correlation_root[i, j] = remainder / correlation_root[j, j]
                         correlation_root[j, i] = 0.0
@@ -429,7 +429,7 @@ def full_draw(rows: Any, noise: Any, mean: Any, cov: Any, out: Any, d: int) -> b
                 for j in range(i + 1):
                     remainder = correlation[i, j]
                     for m in range(j):
-                        remainder -= correlation_root[i, m] * correlation_root[j, m]
+                        remainder = remainder - correlation_root[i, m] * correlation_root[j, m]
                     if j < i:
                         correlation_root[i, j] = remainder / correlation_root[j, j]
                         correlation_root[j, i] = 0.0
@@ -481,7 +481,7 @@ def full_log_det(rows: Any, cov: Any, out: Any, d: int) -> bool:
             for j in range(i + 1):
                 remainder = correlation[i, j]
                 for m in range(j):
-                    remainder -= correlation_root[i, m] * correlation_root[j, m]
+                    remainder = remainder - correlation_root[i, m] * correlation_root[j, m]
                 if j < i:
                     correlation_root[i, j] = remainder / correlation_root[j, j]
                     correlation_root[j, i] = 0.0
@@ -606,7 +606,7 @@ def full_logpdf_grad(
                 for j in range(i + 1):
                     remainder = correlation[i, j]
                     for m in range(j):
-                        remainder -= correlation_root[i, m] * correlation_root[j, m]
+                        remainder = remainder - correlation_root[i, m] * correlation_root[j, m]
                     if j < i:
                         correlation_root[i, j] = remainder / correlation_root[j, j]
                         correlation_root[j, i] = 0.0
@@ -706,7 +706,7 @@ def full_entropy(rows: Any, cov: Any, out: Any, d: int) -> bool:
             for j in range(i + 1):
                 remainder = correlation[i, j]
                 for m in range(j):
-                    remainder -= correlation_root[i, m] * correlation_root[j, m]
+                    remainder = remainder - correlation_root[i, m] * correlation_root[j, m]
                 if j < i:
                     correlation_root[i, j] = remainder / correlation_root[j, j]
                     correlation_root[j, i] = 0.0
@@ -829,7 +829,7 @@ def full_kl(rows: Any, mean_p: Any, mean_q: Any, cov_p: Any, cov_q: Any, out: An
                 for j in range(i + 1):
                     remainder = correlation_p[i, j]
                     for m in range(j):
-                        remainder -= correlation_root_p[i, m] * correlation_root_p[j, m]
+                        remainder = remainder - correlation_root_p[i, m] * correlation_root_p[j, m]
                     if j < i:
                         correlation_root_p[i, j] = remainder / correlation_root_p[j, j]
                         correlation_root_p[j, i] = 0.0
@@ -859,7 +859,9 @@ def full_kl(rows: Any, mean_p: Any, mean_q: Any, cov_p: Any, cov_q: Any, out: An
                 for j in range(i + 1):
                     remainder_2 = correlation_q[i, j]
                     for m in range(j):
-                        remainder_2 -= correlation_root_q[i, m] * correlation_root_q[j, m]
+                        remainder_2 = (
+                            remainder_2 - correlation_root_q[i, m] * correlation_root_q[j, m]
+                        )
                     if j < i:
                         correlation_root_q[i, j] = remainder_2 / correlation_root_q[j, j]
                         correlation_root_q[j, i] = 0.0
@@ -980,7 +982,7 @@ def full_to_diagonal_kl(
                 for j in range(i + 1):
                     remainder = correlation_p[i, j]
                     for m in range(j):
-                        remainder -= correlation_root_p[i, m] * correlation_root_p[j, m]
+                        remainder = remainder - correlation_root_p[i, m] * correlation_root_p[j, m]
                     if j < i:
                         correlation_root_p[i, j] = remainder / correlation_root_p[j, j]
                         correlation_root_p[j, i] = 0.0
@@ -1091,7 +1093,7 @@ def diagonal_to_full_kl(
                 for j in range(i + 1):
                     remainder = correlation_q[i, j]
                     for m in range(j):
-                        remainder -= correlation_root_q[i, m] * correlation_root_q[j, m]
+                        remainder = remainder - correlation_root_q[i, m] * correlation_root_q[j, m]
                     if j < i:
                         correlation_root_q[i, j] = remainder / correlation_root_q[j, j]
                         correlation_root_q[j, i] = 0.0
@@ -1343,7 +1345,7 @@ def independence_cost(rows: Any, cov: Any, out: Any, d: int) -> bool:
             for j in range(i + 1):
                 remainder = correlation[i, j]
                 for m in range(j):
-                    remainder -= correlation_root[i, m] * correlation_root[j, m]
+                    remainder = remainder - correlation_root[i, m] * correlation_root[j, m]
                 if j < i:
                     correlation_root[i, j] = remainder / correlation_root[j, j]
                     correlation_root[j, i] = 0.0

@@ -704,7 +704,9 @@ def full_logpdf_from_weights(
                     for j in range(i + 1):
                         remainder = correlation[k, i, j]
                         for m in range(j):
-                            remainder -= correlation_root[k, i, m] * correlation_root[k, j, m]
+                            remainder = (
+                                remainder - correlation_root[k, i, m] * correlation_root[k, j, m]
+                            )
                         if j < i:
                             correlation_root[k, i, j] = remainder / correlation_root[k, j, j]
                             correlation_root[k, j, i] = 0.0
@@ -809,7 +811,9 @@ def full_responsibilities_from_weights(
                     for j in range(i + 1):
                         remainder = correlation[k, i, j]
                         for m in range(j):
-                            remainder -= correlation_root[k, i, m] * correlation_root[k, j, m]
+                            remainder = (
+                                remainder - correlation_root[k, i, m] * correlation_root[k, j, m]
+                            )
                         if j < i:
                             correlation_root[k, i, j] = remainder / correlation_root[k, j, j]
                             correlation_root[k, j, i] = 0.0
@@ -931,7 +935,9 @@ def full_logpdf_grad_from_weights(
                     for j in range(i + 1):
                         remainder = correlation[k, i, j]
                         for m in range(j):
-                            remainder -= correlation_root[k, i, m] * correlation_root[k, j, m]
+                            remainder = (
+                                remainder - correlation_root[k, i, m] * correlation_root[k, j, m]
+                            )
                         if j < i:
                             correlation_root[k, i, j] = remainder / correlation_root[k, j, j]
                             correlation_root[k, j, i] = 0.0
@@ -1217,7 +1223,9 @@ def full_logpdf_from_logits(
                     for j in range(i + 1):
                         remainder = correlation[k, i, j]
                         for m in range(j):
-                            remainder -= correlation_root[k, i, m] * correlation_root[k, j, m]
+                            remainder = (
+                                remainder - correlation_root[k, i, m] * correlation_root[k, j, m]
+                            )
                         if j < i:
                             correlation_root[k, i, j] = remainder / correlation_root[k, j, j]
                             correlation_root[k, j, i] = 0.0
@@ -1328,7 +1336,9 @@ def full_responsibilities_from_logits(
                     for j in range(i + 1):
                         remainder = correlation[k, i, j]
                         for m in range(j):
-                            remainder -= correlation_root[k, i, m] * correlation_root[k, j, m]
+                            remainder = (
+                                remainder - correlation_root[k, i, m] * correlation_root[k, j, m]
+                            )
                         if j < i:
                             correlation_root[k, i, j] = remainder / correlation_root[k, j, j]
                             correlation_root[k, j, i] = 0.0
@@ -1454,7 +1464,9 @@ def full_logpdf_grad_from_logits(
                     for j in range(i + 1):
                         remainder = correlation[k, i, j]
                         for m in range(j):
-                            remainder -= correlation_root[k, i, m] * correlation_root[k, j, m]
+                            remainder = (
+                                remainder - correlation_root[k, i, m] * correlation_root[k, j, m]
+                            )
                         if j < i:
                             correlation_root[k, i, j] = remainder / correlation_root[k, j, j]
                             correlation_root[k, j, i] = 0.0

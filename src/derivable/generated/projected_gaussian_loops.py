@@ -223,7 +223,7 @@ def full_direction_logpdf(rows: Any, x: Any, mean: Any, cov: Any, splitter: Any,
                 for j in range(i + 1):
                     remainder = correlation[i, j]
                     for m in range(j):
-                        remainder -= correlation_root[i, m] * correlation_root[j, m]
+                        remainder = remainder - correlation_root[i, m] * correlation_root[j, m]
                     if j < i:
                         correlation_root[i, j] = remainder / correlation_root[j, j]
                         correlation_root[j, i] = 0.0

@@ -204,7 +204,7 @@ class LoopPrinter(ScalarPrinter):
         with self.counting("i", size) as i, self.counting("j", f"{i} + 1") as j:
             self.line(f"{rest} = {source(i, j)}")
             with self.counting("m", j) as m:
-                self.line(f"{rest} -= {root(i, m)} * {root(j, m)}")
+                self.line(f"{rest} = {rest} - {root(i, m)} * {root(j, m)}")
             with self.block(f"if {j} < {i}:"):
                 self.line(f"{root(i, j)} = {rest} / {root(j, j)}")
                 self.line(f"{root(j, i)} = 0.0")
