@@ -289,9 +289,8 @@ def _coefficients(d: int) -> Array:
     """The polynomial that the isotropic formulas take, fitted for one dimension."""
     *_, polynomial = signature_of(formulas.isotropic_length).parameters
     count = int(polynomial.axes[0])
-    positions = chebyshev.chebpts1(8 * count)
-    variance, weight = formulas.length_variance(positions, d)
-    series = chebyshev.chebfit(positions, variance, count - 1, w=weight)
+    positions = chebyshev.chebpts1(4 * count)
+    series = chebyshev.chebfit(positions, formulas.length_variance(positions, d), count - 1)
     powers = chebyshev.cheb2poly(series)
     return np.pad(powers, (0, count - len(powers)))
 
