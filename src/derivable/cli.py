@@ -26,6 +26,7 @@ def _parser() -> argparse.ArgumentParser:
     for each in (check, generate):
         about = "a .md or .ipynb file (default: the whole project)"
         each.add_argument("notebooks", nargs="*", type=Path, metavar="NOTEBOOK", help=about)
+    check.add_argument("-v", "--verbose", action="store_true", help="list every verdict")
     generate.add_argument(
         "--check", action="store_true", help="write nothing; fail if the code is out of date"
     )
@@ -44,7 +45,7 @@ def _run(options: argparse.Namespace) -> None:
     if options.command == "check":
         from .authoring.project.check import check
 
-        check(options.notebooks)
+        check(options.notebooks, verbose=options.verbose)
     elif options.command == "generate":
         from .authoring.project.generate import generate
 

@@ -54,7 +54,7 @@ class Arithmetic(LatexPrinter):
         return self._joined([self._signed(t, 1 / sp.S(number)) for t in ordered_terms(terms)])
 
     def _print_Add(self, expr: sp.Add, order: Any = None) -> Tex:
-        if common_factor(expr.args) == 1:
+        if abs(common_factor(expr.args)) == 1:
             return self._sum(expr.args)
         return self._joined([self._product(sp.S.One, [expr])])
 

@@ -56,7 +56,7 @@ def ordered_terms(terms: tuple[sp.Basic, ...]) -> list[sp.Basic]:
     bare = [split_number(term)[1] for term in terms]
     symbols = set().union(*(term.free_symbols for term in terms))
     counting = bool(symbols) and all(is_size(s) or is_index(s) for s in symbols)
-    linear = all(rest.is_Symbol or rest == 1 for rest in bare)
+    linear = all(isinstance(rest, (sp.Symbol, sp.Indexed)) or rest == 1 for rest in bare)
 
     def key(pair: tuple[sp.Basic, sp.Basic]) -> tuple[Any, ...]:
         term, rest = pair
@@ -73,15 +73,13 @@ def ordered_terms(terms: tuple[sp.Basic, ...]) -> list[sp.Basic]:
 
 
 def common_factor(terms: tuple[sp.Basic, ...]) -> sp.Expr:
-    """The number that SymPy has spread over all the terms, as in -(a + b)/2; else 1."""
+    """The number that SymPy has spread over all the terms, as in -(a + b)/2."""
     numbers = [split_number(term)[0] for term in terms]
     if not all(number.is_Rational for number in numbers):
         return sp.S.One
-    least = min(map(abs, numbers))
-    shared = least.p == 1 and all(number.q == least.q for number in numbers)
-    if least == 1 or not (shared or all(abs(number) == least for number in numbers)):
-        return sp.S.One
-    return -least if all(number < 0 for number in numbers) else least
+    least, sign = min(map(abs, numbers)), sp.S(-1 if all(n < 0 for n in numbers) else 1)
+    same_denominator = least.p == 1 and all(number.q == least.q for number in numbers)
+    return sign * least if same_denominator or all(abs(n) == least for n in numbers) else sign
 
 
 def _positions(factor: sp.Basic) -> tuple[str, ...] | None:

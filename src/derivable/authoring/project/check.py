@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,9 @@ from .layout import Project, ProjectError, enter_folder
 from .notebook import Cell, Notebook, read_notebook
 from .runner import run_cell, running
 from .workers import NO_CHECKS, run_each, tally
+
+#: So few verdicts are listed without being asked for.
+SHORT_LIST = 30
 
 
 @dataclass
@@ -90,8 +93,22 @@ def _records(items: list[Statement | Export], cell: Cell, chapter: str) -> list[
     return made
 
 
-def check(paths: Sequence[Path]) -> None:
+def _verdicts(run: Run) -> Iterator[str]:
+    for item in (item for cell in run.stated for item in cell):
+        if isinstance(item, Function):
+            yield f"{item.signature}: tested {item.detail}"
+            continue
+        rows = [row for row in item.rows if row.standing not in ("", "definition")]
+        for number, row in enumerate(rows, start=1):
+            step = f", step {number}" * (len(rows) > 1)
+            yield f"{item.name}{step}: {row.standing} {row.detail}"
+
+
+def check(paths: Sequence[Path], *, verbose: bool = False) -> None:
     runs = run_each(run_page, paths or Project.here().pages)
+    lines = [f"  {path.stem}: {line}" for path, run in runs.items() for line in _verdicts(run)]
+    if lines and (verbose or len(lines) <= SHORT_LIST):
+        print("\n".join(lines))
     if all(run.summary == NO_CHECKS for run in runs.values()):
         raise ProjectError("no checks were found: state something with derive, claim or export")
     print("Every check holds.")

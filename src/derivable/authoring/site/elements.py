@@ -23,6 +23,7 @@ class Tag(nodes.General, nodes.TextElement):
 
 def tag(name: str, classes: str, *children: Child, **attributes: Any) -> Tag:
     content = (nodes.Text(child) if isinstance(child, str) else child for child in children)
+    attributes["support_smartquotes"] = False
     return Tag("", "", *content, element=name, classes=classes.split(), **attributes)
 
 

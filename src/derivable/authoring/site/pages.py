@@ -80,7 +80,8 @@ def site_notebook(page: Page) -> str:
         if cells and len(parts) == 1 and _is_set_up(cells[-1]) and _is_set_up(parts[0]):
             cells[-1]["source"] += "\n\n" + parts.pop()["source"]
         cells += parts
-        lines += [cell.place.line - 1] * len(parts)
+        # MyST-NB adds two to these numbers when it reports a line.
+        lines += [cell.place.line - 2] * len(parts)
     metadata = {
         key: value for key, value in run.notebook.metadata.items() if key in ("myst", "orphan")
     }
