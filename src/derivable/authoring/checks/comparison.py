@@ -22,6 +22,8 @@ DIGITS = 50
 PRECISIONS = (100, 200, 400, 800)
 #: Digits asked of integrals, with the evaluations allowed: nested ones must settle for fewer.
 ACCURACIES = ((40, 5_000), (18, 30_000), (9, 100_000))
+#: Asked once for each claim, where it is cheap.
+FINEST = (64, 2_000)
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,8 @@ class Outcome:
     digits: int
     #: The largest excess relative to the sides, for a search to climb.
     closeness: Any
+    #: The largest excess itself.
+    excess: Any = None
 
 
 def index_settings(expr: sp.Basic, scope: Scope, run: Run) -> list[Point]:
@@ -109,9 +113,11 @@ def _read(claim: Claim, scope: Scope, run: Run) -> list[Reading]:
     return readings
 
 
-def compare(claim: Claim, point: Point, accuracy: int = 0, thorough: bool = True) -> Outcome:
+def compare(
+    claim: Claim, point: Point, accuracy: tuple[int, int], thorough: bool = True
+) -> Outcome:
     """Raises `Undefined` or `Unresolved` if the point shows nothing."""
-    digits, allowance = ACCURACIES[accuracy]
+    digits, allowance = accuracy
     earlier: list[Any] = []
     settled: set[int] = set()
     work = 0
@@ -147,7 +153,9 @@ def compare(claim: Claim, point: Point, accuracy: int = 0, thorough: bool = True
                 elif _is_stable(excess, before) and precision >= _trusted(point, run):
                     return Outcome(reading, run, DIGITS, mp.inf)
             if len(settled) >= len(readings):
-                return Outcome(None, run, DIGITS, _closeness(readings, excesses))
+                return Outcome(
+                    None, run, DIGITS, _closeness(readings, excesses), max(excesses, default=None)
+                )
             earlier, work = excesses, run.work
     raise Unresolved("rounding hides the difference of the sides")
 
@@ -191,4 +199,6 @@ def _compare_estimates(claim: Claim, scope: Scope, run: Run, readings: list[Read
         vague = noise > max(reading.scale, 1) * mp.mpf(10) ** (-run.digits // 2)
         if excess > -noise and (vague or claim.relation in ("<", ">")):
             raise Unresolved("the integrals are not accurate enough")
-    return Outcome(None, run, run.digits - 2, _closeness(readings, excesses))
+    return Outcome(
+        None, run, run.digits - 2, _closeness(readings, excesses), max(excesses, default=None)
+    )

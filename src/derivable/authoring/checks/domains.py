@@ -130,6 +130,11 @@ def to_sympy(value: Any) -> Any:
 def _unit(n: int, source: Source, rng: random.Random) -> list[Fraction]:
     """Stereographic projection, which takes rational points to rational points of the sphere."""
     plane = [source() for _ in range(n - 1)]
+    if any(value.denominator > 2 for value in plane):
+        # Aim at the direction of the numbers drawn; the projection alone favours the first axis.
+        head = abs(source())
+        length = fraction(mp.sqrt(rounded(head**2 + sum(value**2 for value in plane))))
+        plane = [Fraction(f"{float(value / (length + head)):.4g}") for value in plane]
     square = sum((value**2 for value in plane), Fraction(0))
     sign = rng.choice((1, 1, -1))
     return [sign * part / (1 + square) for part in (1 - square, *(2 * value for value in plane))]

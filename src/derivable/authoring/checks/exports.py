@@ -47,7 +47,7 @@ def check_export(export: Any) -> Verdict:
     return Verdict("checked", None, ", ".join(filter(None, [count, sizes])))
 
 
-def reference_cases(export: Any, effort: int = 40_000) -> tuple[Space, list[Case]]:
+def reference_cases(export: Any, effort: int = 40_000, seed: int = 0) -> tuple[Space, list[Case]]:
     """The points at which an export is tested, with the values that it should give."""
     cases: list[Case] = []
     work = [0]
@@ -62,11 +62,11 @@ def reference_cases(export: Any, effort: int = 40_000) -> tuple[Space, list[Case
 
     with lock, mp.workdps(PRECISIONS[0]):
         exprs = sp.Tuple(*export.outputs.values(), *export.arguments)
-        space = Space(exprs, tuple(export.given))
+        space = Space(exprs, tuple(export.given), seed=seed)
         for sizes in space.size_settings[:1] + space.size_settings:
             add(space.draw(sizes, "generic"), 3 * effort)
         work[0] = 0
-        for point in _unusual_points(space):
+        for point in _unusual_points(space, effort // 1900):
             add(point)
         work[0] = 0
         for one, other in switch_pairs(space, [(case.point, case.branches) for case in cases]):
@@ -74,9 +74,9 @@ def reference_cases(export: Any, effort: int = 40_000) -> tuple[Space, list[Case
     return space, cases
 
 
-def _unusual_points(space: Space) -> Iterator[Point | None]:
+def _unusual_points(space: Space, count: int) -> Iterator[Point | None]:
     sweep = space.sweep() if space.size_settings else iter(())
-    for style, sizes in islice(zip(cycle(STYLES), cycle(space.size_settings)), 21):
+    for style, sizes in islice(zip(cycle(STYLES), cycle(space.size_settings)), count):
         yield space.draw(sizes, style)
         yield from islice(sweep, 2)
 

@@ -13,6 +13,12 @@ def diagonal(entries: Any) -> np.ndarray:
     return np.diag(np.array(entries, dtype=object).ravel())
 
 
+def _minus(a: Any, b: Any) -> Any:
+    """A difference in which nothing but rounding is left is zero, so that singular means singular."""
+    gap = a - b
+    return mp.zero if mp.mag(gap) < mp.mag(b) + 12 - mp.prec else gap
+
+
 def _eliminate(matrix: np.ndarray) -> tuple[Any, np.ndarray | None]:
     """The determinant and the inverse, by Gauss-Jordan elimination with partial pivoting."""
     n = len(matrix)
@@ -31,7 +37,7 @@ def _eliminate(matrix: np.ndarray) -> tuple[Any, np.ndarray | None]:
         for i in range(n):
             if i != k and (factor := rows[i][k]):
                 rows[i] = [
-                    a - factor * b if b else a for a, b in zip(rows[i], rows[k], strict=True)
+                    _minus(a, factor * b) if b else a for a, b in zip(rows[i], rows[k], strict=True)
                 ]
     return product, np.array(rows, dtype=object)[:, n:]
 

@@ -174,16 +174,17 @@ def _legendre(order: int, precision: int) -> list[Estimate]:
 def _gauss(f: Integrand, a: Any, b: Any, tolerance: Any) -> Estimate | None:
     """Gauss-Legendre rules, given up as soon as the integrand proves not to be smooth."""
     middle, half = mp.mpf(a + b) / 2, mp.mpf(b - a) / 2
-    previous, change = None, mp.inf
+    previous, earlier, change = None, 0, mp.inf
     for order in (6, 12, 24, 48, 96):
         rule = _legendre(order, mp.prec)
         terms = [w * half * f(middle + side * half * x) for x, w in rule for side in (-1, 1)]
         value, mass = mp.fsum(terms), mp.fsum(terms, absolute=True)
         if previous is not None and mass:
             before, change = change, abs(value - previous) / mass
-            if _settled(change, before, tolerance):
+            # The two sides of a pole cancel, but their absolute values keep growing.
+            if _settled(change, before, tolerance) and abs(mass - earlier) < mass / 20:
                 return value, mass
             if order >= 48 and change > before * 1e-4:
                 return None
-        previous = value
+        previous, earlier = value, mass
     return None

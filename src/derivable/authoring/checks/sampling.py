@@ -24,8 +24,7 @@ from .structure import inputs, kind_of, parts
 
 SMALL_SIZES = (2, 3, 1, 5, 4)
 LARGE_SIZES = (7, 10, 41, 100, 769, 10_000)
-#: Operations whose cost grows much faster than a size does.
-COSTLY = (sp.MatMul, sp.Inverse, sp.Determinant, Expectation)
+LONG_AXES = (8, 17, 42, 121)
 SIMPLE = [Fraction(text) for text in ("1", "2", "-1", "1/2", "3", "0", "-2", "-1/2")]
 
 
@@ -33,9 +32,14 @@ class Space:
     """The points that some expressions range over, under their conditions."""
 
     def __init__(
-        self, exprs: sp.Tuple, given: tuple[sp.Basic, ...], sizes: Any = None, at: Any = None
+        self,
+        exprs: sp.Tuple,
+        given: tuple[sp.Basic, ...],
+        sizes: Any = None,
+        at: Any = None,
+        seed: int = 0,
     ) -> None:
-        self.given, self.rng = given, random.Random(0)
+        self.given, self.rng = given, random.Random(seed)
         everything = sp.Tuple(*exprs, *given)
         self.parts = parts(everything)
         symbols = [s for s in inputs(everything) if kind_of(s) != "table" and not is_index(s)]
@@ -127,14 +131,27 @@ class Space:
         values = [*(n + max(lowest - 1, 0) * (n < lowest) for n in SMALL_SIZES), lowest]
         if size not in self.extents:
             values += [*LARGE_SIZES, *(n for n in near if n <= 10**6)]
-        elif not any(isinstance(part, COSTLY) for part in self.parts):
-            values += [8, *(n for n in near[:6] if n <= 30)] if len(self.sizes) == 1 else []
+        else:
+            values += [n for n in near if n <= 64 and n - 2 in self._compared_with(size)]
+            values += [n for n in self._compared_with(size) if n <= 64]
         allowed = Range(Fraction(lowest), like=None if is_size(size) else size)
         for candidates in (self.requested.get(size, values), near):
             found = [int(n) for n in candidates if n in allowed and self.allows({size: int(n)})]
             if found:
                 return list(dict.fromkeys(found))
         return []
+
+    def _compared_with(self, size: sp.Symbol) -> list[int]:
+        relations = [p for p in self.parts if isinstance(p, Relational) and size in p.args]
+        return sorted(int(side) for p in relations for side in p.args if side.is_Integer)
+
+    def larger_sizes(self) -> Iterator[list[Point]]:
+        """For each size that counts entries, settings in which it grows far beyond the usual."""
+        for size in self.sizes:
+            if size in self.extents and size not in self.requested and self.size_settings:
+                allowed = Range(like=None if is_size(size) else size)
+                ladder = [self.size_settings[0] | {size: n} for n in LONG_AXES if n in allowed]
+                yield list(filter(self.allows, ladder))
 
     def allows(self, point: Point) -> bool:
         """Whether the point meets each condition that it has all the values for."""
@@ -188,6 +205,9 @@ class Space:
                 Fraction(-1, 7),
             ]
             return lambda: rng.choice(self.landmarks) * (1 + rng.choice(nudges))
+        if style == "level":
+            level = abs(generic())
+            return lambda: level
         if style == "edge":
             return lambda: rng.choice((0, 0, generic()))
         if style == "uneven":

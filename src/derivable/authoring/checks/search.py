@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import cycle
 from typing import Any
 
+from scipy.optimize import minimize
+
+from ..symbols import shape_of
 from .arithmetic import TooMuchWork, Undefined, Unresolved, mp
-from .comparison import ACCURACIES, DIGITS, Claim, Outcome, Point, Reading, compare
+from .comparison import ACCURACIES, DIGITS, FINEST, Claim, Outcome, Point, Reading, compare
 from .sampling import Space
 
-STYLES = ("wide", "edge", "extreme", "tied", "uneven", "landmark", "generic")
+STYLES = ("wide", "edge", "extreme", "tied", "uneven", "landmark", "level")
 
 
 class Found(Exception):
@@ -44,10 +48,12 @@ class Search:
         try:
             self._ordinary()
             self.covered = True
+            self._finest()
+            self._long_axes()
             if self.space.symbols and self.space.size_settings:
                 self._unusual()
         except Found:
-            self._simplify()
+            pass
 
     def test(self, point: Point | None, ordinary: bool = False) -> Outcome | None:
         """Compare the sides at a point. An ordinary one is not special to any formula."""
@@ -77,7 +83,7 @@ class Search:
         for accuracy in range(self._accuracy.get(key, 0), len(ACCURACIES)):
             allowance = ACCURACIES[accuracy][1]
             try:
-                outcome = compare(self.claim, point, accuracy, patient)
+                outcome = compare(self.claim, point, ACCURACIES[accuracy], patient)
             except TooMuchWork:
                 self.work += 6 * allowance
                 if known or not patient:
@@ -99,7 +105,7 @@ class Search:
             # Directions and whole numbers cannot be nudged, so they are drawn afresh.
             nearby |= {s: other[s] for s in self.space.symbols if nearby[s] is point[s]}
             try:
-                compare(self.claim, nearby, max(self._accuracy.values(), default=0))
+                compare(self.claim, nearby, ACCURACIES[max(self._accuracy.values(), default=0)])
             except Undefined:
                 continue
             except Unresolved:
@@ -115,6 +121,30 @@ class Search:
                 return
             self.test(self.space.draw(sizes, "generic"), ordinary=True)
 
+    def _finest(self) -> None:
+        if self.agreed and self.digits == ACCURACIES[0][0] - 2:
+            point = self.agreed[0][0]
+            with suppress(ArithmeticError):
+                if failure := compare(self.claim, point, FINEST).failure:
+                    self.counterexample = point, failure
+                    raise Found
+
+    def _long_axes(self) -> None:
+        """Let each size grow for as long as that stays cheap."""
+        spent = self.work
+        for ladder in self.space.larger_sizes():
+            cost = max((outcome.run.work for _, outcome in self.agreed), default=0)
+            for sizes in ladder if self.digits == DIGITS else []:
+                # An array with two such axes is costly even to draw.
+                square = any(len(shape_of(s)) > 1 or s.is_Matrix for s in self.space.symbols)
+                if cost > self.effort // 40 or (square and max(sizes.values()) > 8):
+                    break
+                before = self.work
+                self.test(self.space.draw(sizes, "generic"))
+                self.test(self.space.draw(sizes, "level"))
+                cost = (self.work - before) // 2
+        self.work = spent
+
     def _unusual(self) -> None:
         sweep, styled = self.space.sweep(), self._styled()
         for _ in range(150):
@@ -124,10 +154,13 @@ class Search:
                     self.test(point)
             if self.work >= self.effort:
                 break
+        if self.gap:
+            return
         self.work = 0
         self._switches()
         if self.claim.relation != "==" or self.claim.within is not None:
             self._climb()
+            self._descend()
 
     def _styled(self) -> Iterator[Point | None]:
         settings = self.space.size_settings
@@ -163,12 +196,33 @@ class Search:
                 else:
                     share *= Fraction(3, 4)
 
-    def _simplify(self) -> None:
+    def _descend(self) -> None:
+        """Minimise the margin in the scalars, which finds a corner too narrow to come across."""
+        movable = [s for s in self.space.scalars if not s.is_integer]
+        starts = [p for p, _ in self.agreed[:1] if all(type(p[s]) is Fraction for s in movable)]
+        self.work = 0
+
+        def margin(values: Any) -> float:
+            point = starts[0] | dict(zip(movable, map(Fraction, values), strict=True))
+            inside = all(point[s] in self.space.range_of(s, point) for s in movable)
+            if self.work > self.effort // 2 or self.space.solved:
+                raise StopIteration
+            outcome = self.test(point) if inside and self.space.allows(point) else None
+            return float(mp.asinh(-outcome.excess)) if outcome and outcome.closeness else 1e6
+
+        if movable and starts:
+            options = {"maxfev": 70 * len(movable), "xatol": 1e-12, "fatol": 0}
+            with suppress(StopIteration):
+                first = [float(starts[0][s]) for s in movable]
+                minimize(margin, first, method="Nelder-Mead", options=options)
+
+    def simplify(self) -> None:
         """Trade the counterexample for one in small integers and halves, if there is one."""
-        assert self.counterexample is not None
+        if self.counterexample is None:
+            return
         original = {size: self.counterexample[0][size] for size in self.space.sizes}
         self.work = 0
-        for sizes in [original] * 24 if self.space.symbols and self.effort > 5000 else []:
+        for sizes in [original] * 24 if self.space.symbols else []:
             if self.work > self.effort:
                 return
             try:

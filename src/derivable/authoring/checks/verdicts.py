@@ -60,6 +60,8 @@ def verify(
     with lock, mp.workdps(PRECISIONS[0]):
         try:
             search = find_counterexample(claim, sizes, at)
+            with suppress(OutOfTime):
+                within_budget(PROOF_SECONDS, search.simplify)
         except Unsupported as error:
             return Verdict("undecided", None, f"because {error}")
     if search.counterexample:
@@ -99,6 +101,10 @@ def _accepted(claim: Claim, search: Search) -> Verdict:
         shown = [_short(each if len(each) > 1 else each[0]) for each in [names, *settings]]
         scope = f"for {shown[0]} = {', '.join(shown[1:])}"
         return Verdict("proved", None, f"{scope}, with symbolic entries")
+    finest = [n for n in space.landmarks if n.denominator > 10**search.digits]
+    if finest and search.digits < 30:
+        reason = f"because its integrals reach {search.digits} digits, too few for {float(finest[0]):.3g}"
+        return Verdict("undecided", None, reason)
     return Verdict(
         "checked", None, numerical + "; the attempt at a proof ran out of time" * any(late)
     )
@@ -137,15 +143,28 @@ def _expression(value: Any) -> sp.Basic:
     return sp.sympify(value, strict=True)
 
 
-def find_counterexample(claim: Claim, sizes: Any, at: Any, effort: int = 30_000) -> Search:
+def find_counterexample(
+    claim: Claim, sizes: Any = None, at: Any = None, effort: int = 30_000, seed: int = 0
+) -> Search:
     """Search at the proposed point, if any, and then everywhere."""
     for fixed in [at, None] if at else [None]:
-        search = Search(claim, Space(claim.sides, claim.given, sizes, fixed), effort)
+        search = Search(claim, Space(claim.sides, claim.given, sizes, fixed, seed), effort)
         with suppress(OutOfTime):
             within_budget(SEARCH_SECONDS, search.run)
         if search.counterexample:
             break
     return search
+
+
+def survives(
+    lhs: Any, rhs: Any, relation: str, *, given: Any = (), within: Any = None, **search: Any
+) -> bool:
+    """Whether `verify` would accept the claim, found without a proof or a tidy counterexample."""
+    claim = state(lhs, rhs, relation, given, within)
+    with lock, mp.workdps(PRECISIONS[0]), suppress(Unsupported):
+        found = find_counterexample(claim, **search)
+        return not (found.counterexample or _doubt(found))
+    return False
 
 
 def _doubt(search: Search) -> str:

@@ -16,7 +16,7 @@ from ...named import Application, Definition, Named
 from ...rewriting import meaning, substitute, unfold
 from ..arithmetic import decimal
 from ..evaluation import peel
-from . import special
+from . import integrals, special
 from .algebra import Algebra
 from .atoms import Area, Bound, Choice, Largest, Multiple, Symmetric, Total, bound_variable
 from .rational import GiveUp, factored, multiplied_out
@@ -140,7 +140,7 @@ class Normaliser:
 
     def _evaluated(self, expr: Any) -> sp.Expr | None:
         plain = substitute(unfold(expr), self.strategy.values)
-        value = plain.doit()
+        value = plain.doit() if integrals.worth_trying(plain) else plain
         return None if value.has(sp.Integral, sp.Limit) or value == plain else value
 
     def _again(self, atom: Bound) -> sp.Expr:
@@ -182,9 +182,12 @@ class Normaliser:
         ordered = first == -sp.oo or last == sp.oo or self.signs.nonnegative(last - first)
         x = self.fresh(*((first, last) if ordered else (-sp.oo, sp.oo)), "real")
         result = sp.S.Zero
-        for term in multiplied_out(self.normal(substitute(body, {variable: x})), x):
+        terms = multiplied_out(self.normal(substitute(body, {variable: x})), x)
+        for term in sp.Add.make_args(sp.Add(*terms)):
             constant, varying = term.as_independent(x, as_Add=False)
-            result += constant * Area.canonical(varying, [sp.Tuple(x, first, last)])
+            value = integrals.standard(varying, x, (first, last), self.signs.nonnegative)
+            unknown = Area.canonical(varying, [sp.Tuple(x, first, last)])
+            result += constant * (unknown if value is None else self.normal(value))
         return result
 
     def _derivative(self, expr: Any) -> sp.Expr:

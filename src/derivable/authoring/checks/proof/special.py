@@ -43,8 +43,8 @@ def reduced(expr: Any) -> sp.Expr:
     if isinstance(expr, sp.besseli):
         order, x = expr.args
         shift = order.as_coeff_Add()[0]
-        if abs(order) == sp.S.Half and x.is_positive:
-            return sp.sqrt(2 / (sp.pi * x)) * (sp.sinh(x) if order > 0 else sp.cosh(x))
+        if abs(order) == sp.S.Half:
+            return sp.sqrt(2 / sp.pi) / sp.sqrt(x) * (sp.sinh(x) if order > 0 else sp.cosh(x))
         if 1 <= shift < 12:
             return sp.besseli(order - 2, x) - 2 * (order - 1) / x * sp.besseli(order - 1, x)
         if -12 < shift < -1:
