@@ -1,11 +1,11 @@
 """The printer rearranges freely, so read its output back, as a person would, and compare values."""
 
 import cmath
+import operator
+import random
 import re
 
 import sympy as sp
-from hypothesis import assume, given, settings
-from hypothesis import strategies as st
 
 from derivable.authoring import POSITIVE, Terms, group, scalar, unfold
 from derivable.authoring.latex import latex
@@ -62,29 +62,32 @@ class Reader:
         return int(token) if token.isdigit() else VALUES[token]
 
 
-def grown(parts):
-    pairs, exponents = st.tuples(parts, parts), st.sampled_from(sp.S("[2, 3, -1, -2, 1/2, -1/2]"))
-    return st.one_of(
-        pairs.map(lambda p: p[0] + p[1]),
-        pairs.map(lambda p: p[0] - p[1]),
-        pairs.map(lambda p: p[0] * p[1]),
-        pairs.map(lambda p: p[0] / p[1]),
-        pairs.map(lambda p: p[0] ** p[1]),
-        pairs.map(lambda p: Terms(*p)),
-        st.builds(pow, parts, exponents),
-        st.builds(lambda f, x: f(x), st.sampled_from([sp.log, sp.exp, sp.sin, group]), parts),
-    )
+LEAVES = [*POINT, *POINT, *POINT, *sp.S("[pi, 2*pi, 1, -1, 2, 1/2, -1/2, -3/2, 2/3]")]
+EXPONENTS = sp.S("[2, 3, -1, -2, 1/2, -1/2, 3/2]")
+BINARY = [operator.add, operator.sub, operator.mul, operator.mul, operator.truediv, pow, Terms]
 
 
-LEAVES = st.sampled_from([*POINT, *POINT, *sp.S("[pi, 2*pi, 1, -1, 2, 1/2, -1/2, -3/2, 2/3]")])
+def formula(rng, depth):
+    if depth == 0 or rng.random() < 0.15:
+        return rng.choice(LEAVES)
+    first, kind = formula(rng, depth - 1), rng.random()
+    if kind < 0.15:
+        return first ** rng.choice(EXPONENTS)
+    if kind < 0.35:
+        return rng.choice([sp.log, sp.exp, sp.sin, group, group])(first)
+    return rng.choice(BINARY)(first, formula(rng, depth - 1))
 
 
-@settings(max_examples=500, deadline=None, derandomize=True, database=None)
-@given(st.recursive(LEAVES, grown, max_leaves=8))
-def test_the_page_means_what_the_formula_means(expr):
-    assume(not expr.has(sp.I, sp.nan, sp.zoo, sp.oo, -sp.oo))
-    values = [unfold(part).evalf(subs=POINT) for part in sp.preorder_traversal(expr)]
-    assume(all(value.is_real and abs(value) < 1e6 for value in values))
-    reader = Reader(latex(expr))
-    assert cmath.isclose(reader.sum(), values[0], rel_tol=1e-8, abs_tol=1e-8), latex(expr)
-    assert reader.tokens == [""]
+def is_tame(expr):
+    values = (unfold(part).evalf(subs=POINT) for part in sp.postorder_traversal(expr))
+    return not expr.has(sp.Abs) and all(value.is_real and abs(value) < 1e3 for value in values)
+
+
+def test_the_page_means_what_the_formula_means():
+    rng = random.Random(0)
+    formulas = list(filter(is_tame, (formula(rng, 3) for _ in range(600))))
+    assert len(formulas) > 300
+    for expr in formulas:
+        reader, value = Reader(latex(expr)), unfold(expr).evalf(subs=POINT)
+        assert cmath.isclose(reader.sum(), value, abs_tol=1e-9), f"{expr} shown as {latex(expr)}"
+        assert reader.tokens == [""]

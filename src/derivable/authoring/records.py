@@ -111,8 +111,8 @@ def _row(line: Line, shared: str) -> Row:
     remarks = [
         line.why,
         line.cite and f"by {line.cite}",
-        _given(line) != shared and _given(line),
-        bound is not None and f"error at most ${latex(bound)}$",
+        "" if _given(line) == shared else _given(line),
+        "" if bound is None else f"error at most ${latex(bound)}$",
     ]
     relation = r"\approx" if bound is not None else RELATIONS[line.relation]
     if line.standing == "refuted":

@@ -146,7 +146,7 @@ class Arithmetic(LatexPrinter):
             else [self.tex(numerator) if number.is_Float else Tex(sp.latex(numerator))]
         )
         bottom = [*([] if denominator == 1 else [Tex(str(denominator))]), *below]
-        beside = []
+        beside: list[Tex] = []
         for factor, text in above:
             out = bottom and not self.in_script and _stands_beside(factor, text, bool(below))
             out = out or (

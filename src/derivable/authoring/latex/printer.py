@@ -133,7 +133,7 @@ class Printer(Arithmetic):
             new[p] if _initial(new[p]) == _initial(own[p]) else f"{own[p]} = {new[p]}"
             for p in sorted(others, key=declaration_order)
         ]
-        lists = [[new[p] for p in definition.of if own[p] not in found], extra]
+        lists: list[Sequence[str]] = [[new[p] for p in definition.of if own[p] not in found], extra]
         arguments = "; ".join(", ".join(items) for items in lists if items)
         if not arguments:
             return name

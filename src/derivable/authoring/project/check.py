@@ -46,7 +46,8 @@ def run_page(path: Path) -> Run:
         if cell.kind == "markdown":
             prose.refuse_display_math(cell)
     typeset_in(shell())
-    ledger, run, exports = Ledger(path.stem, interactive=False), Run(notebook), {}
+    ledger, run = Ledger(path.stem, interactive=False), Run(notebook)
+    exports: dict[str, Export] = {}
     with running(path, ledger) as module, enter_folder(path):
         vars(module)["display"] = display
         for number, cell in enumerate(notebook.cells):

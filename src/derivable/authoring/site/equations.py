@@ -33,7 +33,7 @@ LONGEST_EXCERPT = 25
 
 
 def _note(row: Row) -> Tag:
-    why = [tag("span", "dv-why", *described(row.why)), " "] if row.why else []
+    why: list[Child] = [tag("span", "dv-why", *described(row.why)), " "] if row.why else []
     standing = tag("span", "dv-standing", verdict(row.standing), " ", _unbroken(row.detail))
     return tag("div", "dv-note", *why, standing)
 

@@ -27,10 +27,12 @@ from .elements import (
 )
 from .equations import is_known
 
+#: Rows of cells, each with its contents.
+Rows = list[list[list[Child]]]
 STANDINGS = [standing for standing in SIGNS if standing != "undecided"]
 
 
-def _table(head: Sequence[Child], rows: Sequence[Sequence[Sequence[Child]]], classes: str) -> Tag:
+def _table(head: Sequence[Child], rows: Rows, classes: str) -> Tag:
     top = tag("thead", "", tag("tr", "", *(tag("th", "", title) for title in head)))
     body = (tag("tr", "", *(tag("td", "", *cell) for cell in row)) for row in rows)
     return tag("div", "dv-scroll", tag("table", f"table {classes}", top, tag("tbody", "", *body)))
@@ -57,7 +59,7 @@ class VerdictSummary(SphinxDirective):
             numbers = [*(lines[s] for s in STANDINGS), sum(len(page.functions) for page in pages)]
             return [[str(number or "–")] for number in numbers]
 
-        rows = [[[link(self.env.docname, p, "", p.title)], *counts([p])] for p in _stating()]
+        rows: Rows = [[[link(self.env.docname, p, "", p.title)], *counts([p])] for p in _stating()]
         rows.append([["Total"], *counts(_stating())])
         return [_table(["Page", *map(verdict, STANDINGS), "Functions"], rows, "dv-counts")]
 
@@ -66,9 +68,10 @@ class VerdictTable(SphinxDirective):
     """`{verdict-table}` lists every equation with its verdicts and its generated functions."""
 
     def run(self) -> list[nodes.Node]:
-        here, blocks = self.env.docname, []
+        here = self.env.docname
+        blocks: list[nodes.Node] = []
         for page in _stating():
-            rows = [
+            rows: Rows = [
                 [
                     [equation_link(here, equation.label), " ", equation.name.replace("_", " ")],
                     self._verdicts(equation),
@@ -78,7 +81,7 @@ class VerdictTable(SphinxDirective):
             ]
             blocks.append(nodes.rubric("", page.title))
             blocks.append(_table(["Equation", "Verdicts", "Generated function"], rows, "dv-list"))
-        return list(blocks)
+        return blocks
 
     def _verdicts(self, equation: Equation) -> list[Child]:
         lines = Counter((row.standing, row.detail) for row in equation.rows if row.standing)

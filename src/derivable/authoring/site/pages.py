@@ -68,7 +68,8 @@ def _is_set_up(cell: dict[str, Any]) -> bool:
 
 def site_notebook(page: Page) -> str:
     """The page with each statement's code moved into a fold-out beside its equation."""
-    run, cells, lines = page.run, [], []
+    run, lines = page.run, []
+    cells: list[dict[str, Any]] = []
     for number, cell in enumerate(run.notebook.cells):
         stated, outputs = run.stated[number], run.outputs[number]
         directive = [text_cell(f"```{{stated}} {number}\n```")] if stated else []
