@@ -55,7 +55,8 @@ def main() -> None:
     for name, measure in COSTS.items():
         if name in chosen:
             costs[name] = measure()
-            print(f"{name:24}{costs[name]}", flush=True)
+            print(f"{name}: {titles[name]}")
+            print("\n".join(f"  {row:44}{found}" for row, found in costs[name].items()), flush=True)
     if options.save:
         record.save(races, costs)
 

@@ -14,6 +14,7 @@ from derivable import gaussian, gaussian_mixture, vmf, vmf_mixture
 from derivable._numerics.dispatch import code_path
 
 from .inputs import Inputs
+from .survey import survey
 
 
 def memory() -> dict:
@@ -57,7 +58,7 @@ def first_call() -> dict:
         return {name: {"cold": seconds(name), "cached": seconds(name)} for name in _first_calls()}
 
 
-COSTS = {"memory": memory, "first-call": first_call}
+COSTS = {"memory": memory, "first-call": first_call, "survey": survey}
 
 if __name__ == "__main__":
     call = _first_calls()[sys.argv[1]]

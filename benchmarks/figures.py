@@ -114,3 +114,20 @@ def hardware() -> str:
     machine = RESULTS["machine"]
     versions = ", ".join(f"{name} {version}" for name, version in machine["versions"].items())
     return f"{machine['processor']}, {machine['threads']} threads, {machine['system']}; {versions}."
+
+
+def first_calls() -> str:
+    found = RESULTS["costs"]["first-call"].items()
+    rows = [[f"`{name}`", f"{s['cold']:.1f} s", f"{s['cached']:.1f} s"] for name, s in found]
+    return table(["Function", "Compiling", "From the cache"], rows)
+
+
+def survey() -> str:
+    found = RESULTS["costs"]["survey"]
+    shapes = list(max(found.values(), key=len))
+    rows = [
+        [f"`{name.replace(', ', '(')}{'=)' * (', ' in name)}`"]
+        + [_time(seconds[shape]) if shape in seconds else "" for shape in shapes]
+        for name, seconds in found.items()
+    ]
+    return table(["Function", *shapes], rows)

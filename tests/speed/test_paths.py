@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+from types import FunctionType
 
 import numpy as np
 import pytest
@@ -55,3 +56,12 @@ def test_a_loop_on_columns_matches_the_array_code(function, dtype, tolerance, mo
         arguments = valid_arguments(function, rng, size, (75,), shared, dtype)
         with code_path("columns"):
             assert_agree(evaluate(function, *arguments), plain(function, arguments), tolerance)
+
+
+@pytest.mark.parametrize("function", FUNCTIONS)
+def test_a_call_on_no_rows_writes_nothing(function):
+    """That call measures the workspace, so the compiled scratch arrays do not exist yet."""
+    loop = point.loop_of(function)
+    words = {"tiles": lambda rows: (), "is_empty": lambda rows: True, "scratch": lambda *_: None}
+    arguments = [3 if kind is int else None for kind in loop.__annotations__.values()][:-1]
+    assert FunctionType(loop.__code__, loop.__globals__ | words)(*arguments)

@@ -22,7 +22,7 @@ SPECIAL_FUNCTIONS = {"erf": "erf", "erfc": "erfc", "gamma": "gamma", "lgamma": "
 
 
 def _either(name: str) -> Callable[..., Any]:
-    """A function of `math` that takes arrays too. Python floats stay so, and never widen float32."""
+    """A function of `math` that takes arrays too. Python floats stay so, lest float32 widen."""
 
     def function(*values: Any) -> Any:
         if all(type(value) in (float, int) for value in values):

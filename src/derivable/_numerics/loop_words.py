@@ -14,6 +14,11 @@ def tiles(rows: Any) -> Any:
     return (rows,)
 
 
+def is_empty(rows: Any) -> bool:
+    """Tell whether this call only measures the scratch space, and so must not write to it."""
+    return False
+
+
 def epsilon(rows: Any) -> float:
     """Return the precision of the arguments. For one point, `rows` is just this number."""
     return rows

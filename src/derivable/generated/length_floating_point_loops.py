@@ -13,6 +13,7 @@ from derivable._numerics.loop_words import (
     empty_sum,
     every,
     filled,
+    is_empty,
     load,
     maximum,
     polynomial,
@@ -326,6 +327,8 @@ def mean_length_grad(
     d: int,
 ) -> bool:
     mean_by_variance = scratch(rows, (d,))
+    if is_empty(rows):
+        return True
     for j in range(d):
         mean_by_variance[j] = 0
     for tile in tiles(rows):
@@ -367,6 +370,8 @@ def mean_square_grad(
     d: int,
 ) -> bool:
     square_by_variance = scratch(rows, (d,))
+    if is_empty(rows):
+        return True
     for j in range(d):
         square_by_variance[j] = 1
     for tile in tiles(rows):

@@ -13,6 +13,7 @@ from derivable._numerics.loop_words import (
     empty_sum,
     every,
     filled,
+    is_empty,
     load,
     ordinary,
     scratch,
@@ -81,6 +82,8 @@ def place(rows: Any, mu: Any, height: Any, width: Any, normal: Any, out: Any, d:
     normal_squares_sum = filled(rows, 0.0)
     scale = filled(rows, 0.0)
     direction = scratch(rows, (d,))
+    if is_empty(rows):
+        return True
     for i in range(d):
         first_axis[i] = where(1 == i + 1, 1, 0)
     for tile in tiles(rows):
@@ -130,6 +133,8 @@ def draw_3d(rows: Any, mu: Any, kappa: Any, uniform: Any, turn: Any, out: Any) -
     sphere_drop = filled(rows, 0.0)
     sphere_width = filled(rows, 0.0)
     direction = scratch(rows, (3,))
+    if is_empty(rows):
+        return True
     for i in range(3):
         first_axis[i] = where(1 == i + 1, 1, 0)
     for tile in tiles(rows):

@@ -236,3 +236,8 @@ def _table(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         builder.store(value, builder.gep(memory, [Index(at)]))
     start = builder.ptrtoint(memory, Index)
     return cgutils.pack_array(builder, [start, start, Index(count)])
+
+
+@define(loop_words.is_empty, lambda rows: types.boolean, (Rows,))
+def _is_empty(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.icmp_signed("==", builder.extract_value(values[0], 0), Index(0))

@@ -88,6 +88,8 @@ class LoopPrinter(ScalarPrinter):
         for step, sources in steps:
             if not sources:
                 self.step(step)
+        if any("] = " in line for line in self.lines):
+            self.lines[:0] = ["if is_empty(rows):", "    return True"]
         with self.block("for tile in tiles(rows):"):
             self.line(f"load(tile, {inputs})")
             for sources, group in itertools.groupby(steps, lambda pair: pair[1]):
