@@ -205,6 +205,8 @@ class Space:
                 Fraction(-1, 7),
             ]
             return lambda: rng.choice(self.landmarks) * (1 + rng.choice(nudges))
+        if style == "together":
+            return lambda: generic() * self._shared_scale
         if style == "level":
             level = abs(generic())
             return lambda: level
@@ -226,7 +228,8 @@ class Space:
         return None
 
     def _draw(self, point: Point, style: str) -> Point | None:
-        rng, twins = self.rng, {}  # type: ignore[var-annotated]
+        rng, twins = self.rng, dict[Any, Any]()
+        self._shared_scale = Fraction(10) ** rng.choice((-5, -2, 2))
         for symbol in self.symbols:
             entries = self.range_of(symbol, point)
             shape = tuple(self._at(n, point) for n in getattr(symbol, "shape", shape_of(symbol)))

@@ -16,7 +16,7 @@ from .arithmetic import TooMuchWork, Undefined, Unresolved, mp
 from .comparison import ACCURACIES, DIGITS, FINEST, Claim, Outcome, Point, Reading, compare
 from .sampling import Space
 
-STYLES = ("wide", "edge", "extreme", "tied", "uneven", "landmark", "level")
+STYLES = ("wide", "edge", "extreme", "tied", "uneven", "landmark", "together", "level")
 
 
 class Found(Exception):
@@ -165,7 +165,7 @@ class Search:
     def _styled(self) -> Iterator[Point | None]:
         settings = self.space.size_settings
         # A count that shares no factor with the styles' lets each style meet each size.
-        settings = settings + settings[:1] * (len(settings) % len(STYLES) == 0)
+        settings = settings + settings[:1] * (len(settings) % 2 == 0)
         for _, sizes, style in zip(range(self.effort // 700), cycle(settings), cycle(STYLES)):
             yield self.space.draw(sizes, style)
 
