@@ -166,6 +166,16 @@ def test_an_infinite_variance_is_the_limit_of_a_large_one(noise):
         assert_near(flat[name], value, 1e-9)
 
 
+def test_a_huge_precision_is_the_same_as_a_tiny_noise():
+    t, y, _ = problem()
+    coupled = curve.posterior(t, y, WIENER, precision=1e14 * np.eye(3))
+    separate = curve.posterior(t, y, WIENER, noise=1e-7)
+    assert_near(coupled.tangent(), separate.tangent(), 1e-12)
+    assert_near(
+        coupled.log_marginal_likelihood().grad, separate.log_marginal_likelihood().grad, 1e-11
+    )
+
+
 @pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: type(kernel).__name__)
 def test_likelihood_with_a_singular_precision_is_the_density_of_what_is_seen(kernel):
     t, y, _ = problem()
@@ -264,6 +274,7 @@ T, Y = [0.0, 1.0, 2.0], np.eye(3)
         ({"y": np.empty((0, 3)), "t": []}, "y must have shape"),
         ({"y": np.diag([1, np.inf, 1])}, r"y\[1, 1\] is inf"),
         ({"y": 1j * Y}, "real numbers"),
+        ({"y": np.ma.masked_equal(Y, 1)}, "masked"),
         ({"noise": -1}, "noise is negative"),
         ({"noise": [1, 1]}, "noise must be one"),
         ({"noise": None}, "exactly one"),

@@ -98,7 +98,7 @@ class Chain:
         self.time_unit = gap * min(max((window / gap) ** 0.75, 1.0), count)
         accrued = kernel.smoothness_var * self.time_unit**3
         self.variance_unit = accrued + typical * gap / self.time_unit
-        self.smoothness = accrued / self.variance_unit
+        self.smoothness = np.asarray(accrued / self.variance_unit)
 
         self.weight, variance = noise.weight.copy(), noise.variance / self.variance_unit
         offset_weight, variance[origin] = _ratio(kernel.offset_var / self.variance_unit)

@@ -23,7 +23,7 @@ _COPY = 1e-6  # of the mean step: independent noise all but never puts two point
 _STIFFNESS = 500.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fit:
     """A curve fitted by `fit`.
 
@@ -48,7 +48,7 @@ class Fit:
         """An interval that holds the true length with probability about `level`.
 
         It allows for where the ends lie and for sideways shifts of the curve. It reaches further
-        up than down, because detail that the points cannot show only ever adds length.
+        up than down, because detail that the points cannot show adds length.
         """
         if not 0 < level < 1:
             raise ValueError(f"level is {level}. Give a probability between 0 and 1, such as 0.95.")
@@ -176,9 +176,11 @@ def fit(
             RuntimeWarning,
             stacklevel=2,
         )
-    below = math.sqrt(found.span_variance + smoothed.bending_variance() + (total - span) ** 2)
-    # At 95%, the upper limit then reaches the posterior's own expected length.
-    above = math.hypot(below, smoothed.excess_length() / 2)
+    spread = math.sqrt(found.span_variance + smoothed.bending_variance() + (total - span) ** 2)
+    # A curve as rough as the prior is longer than the mean by `excess`, which the upper 95% limit
+    # reaches. A very smooth one is shorter than the mean, by the wiggles that noise leaves in it.
+    excess = smoothed.excess_length()
+    below, above = math.hypot(spread, excess / 6), math.hypot(spread, excess / 2)
 
     deviation = scale * math.sqrt(smoothed.noise.variance[0])
     if precision is None:

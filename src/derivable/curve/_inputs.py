@@ -1,7 +1,7 @@
 """Checks on indices, points and noise, and the one form in which the solvers take them."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,8 @@ _CONTAINER_MEMORY = Path("/sys/fs/cgroup/memory.max")
 
 def finite(name: str, value: ArrayLike) -> Array:
     """A float64 copy of `value`, which must hold real, finite numbers."""
+    if np.ma.is_masked(value):
+        raise ValueError(f"{name} has masked entries. Remove those points.")
     given = np.asarray(value)
     if given.dtype.kind not in "iuf":
         raise ValueError(f"{name} must hold real numbers, but has dtype {given.dtype}.")
@@ -144,6 +146,19 @@ class Noise:
     def columns(self, rows: Array) -> Array:
         """Points (n, d) as (n, p, columns)."""
         return rows[:, None, :] if self.isotropic else rows[:, :, None]
+
+    def with_unseen(self, places: Array | int) -> "Noise":
+        """The noise with points that nothing observes inserted before `places`."""
+        return replace(
+            self,
+            weight=np.insert(self.weight, places, 0.0, axis=0),
+            variance=np.insert(self.variance, places, 0.0 if self.isotropic else 1.0),
+        )
+
+    @cached_property
+    def with_origin(self) -> "Noise":
+        """The noise with one unobserved point in front, shared by every solve that needs it."""
+        return self.with_unseen(0)
 
     def _seen(self, eigenvalues: Array) -> Array:
         """Eigenvalues with those that are zero but for rounding set to zero."""

@@ -47,24 +47,15 @@ def check_determined(t: Array, kernel: IntegratedWiener, noise: Noise) -> None:
             )
 
 
-def _with_unseen(noise: Noise, places: NDArray[np.intp] | int) -> Noise:
-    """The noise with knots that nothing observes inserted before `places`."""
-    return Noise(
-        np.insert(noise.weight, places, 0.0, axis=0),
-        np.insert(noise.variance, places, 0.0 if noise.isotropic else 1.0),
-        noise.isotropic,
-        noise.rounding,
-    )
-
-
 class MarkovSolver:
     """See `_posterior.Solver`. Knot 0 is the origin, and point i is knot i + 1."""
 
     def __init__(self, t: Array, y: Array, kernel: IntegratedWiener, noise: Noise) -> None:
         self._kernel = kernel
+        self._smoothness = np.asarray(kernel.smoothness_var)
         self._noise = noise
         self._knots = np.concatenate([t[:1] if is_diffuse(kernel) else [0.0], t])
-        self._chain = Chain(self._knots, 0, kernel, _with_unseen(noise, 0))
+        self._chain = Chain(self._knots, 0, kernel, noise.with_origin)
         # The prior's mean moves with the points, so centring changes only the rounding.
         self._centre = y[len(y) // 2] if kernel.offset_var > 0 else np.zeros_like(y[0])
         self._centred = np.concatenate([np.zeros_like(y[:1]), y]) - self._centre
@@ -78,7 +69,7 @@ class MarkovSolver:
     def weights(self) -> Array:
         return self._states.force[1:]
 
-    def _pieces(self, s: Array) -> tuple[Array, tuple[Array | float, ...]]:
+    def _pieces(self, s: Array) -> tuple[Array, tuple[Array, ...]]:
         """The start of the cubic on which each of `s` lies, and the arguments of that cubic."""
         after = np.searchsorted(self._knots, s, side="right") - 1
         knot = np.maximum(after, 0)
@@ -91,7 +82,7 @@ class MarkovSolver:
             start.velocity_multiplier * bends,
             gap[:, None, None],
             (s - self._knots[knot])[:, None, None],
-            self._kernel.smoothness_var,
+            self._smoothness,
         )
 
     def mean(self, s: Array | None) -> Array:
@@ -110,7 +101,7 @@ class MarkovSolver:
         new, repeats = np.unique(s, return_inverse=True)
         places = np.searchsorted(self._knots, new, side="right")
         origin = int(np.count_nonzero(places == 0))
-        noise = _with_unseen(self._chain.noise, places)
+        noise = self._chain.noise.with_unseen(places)
         chain = Chain(np.insert(self._knots, places, new), origin, self._kernel, noise)
         return chain, (places + np.arange(len(new)))[repeats]
 
@@ -178,7 +169,7 @@ class MarkovSolver:
         if 0 < kernel.rate_var < math.inf:
             total += np.sum(states.velocity[0] ** 2) / kernel.rate_var
         first, cross, second = formulas.process_noise_root(
-            self._chain.gaps[:, None, None], kernel.smoothness_var
+            self._chain.gaps[:, None, None], self._smoothness
         )
         position, velocity = states.position_multiplier[:-1], states.velocity_multiplier[:-1]
         total += np.sum((first * position + cross * velocity) ** 2 + (second * velocity) ** 2)
@@ -193,7 +184,7 @@ class MarkovSolver:
     def deltas(self) -> Array:
         gaps = self._chain.gaps[1:, None, None]
         _, velocity, first, second = (part[1:-1] for part in self._states)
-        return formulas.advance(velocity, first, second, gaps, gaps, self._kernel.smoothness_var)
+        return formulas.advance(velocity, first, second, gaps, gaps, self._smoothness)
 
     def delta_covs(self) -> Array:
         return self._covariances.links()[1:]

@@ -196,20 +196,24 @@ class Posterior:
         solver, noise = self._solver, self._noise
         spread: dict[str, Any]
         certain = form == "mean" or not noise.variance.any()
+        # Only the exact length depends on more of a covariance than its mean variance.
+        shaped = form == "exact" and noise.p > 1
         if certain:
             spread = {"sigma": 0.0}
-        elif noise.isotropic:
-            spread = {"sigma": np.sqrt(solver.delta_covs()[:, 0])}
-        else:
+        elif shaped:
             spread = {"cov": solver.delta_covs()}
+        else:
+            spread = {"sigma": np.sqrt(np.einsum("nii->n", solver.delta_covs()) / noise.p)[:, None]}
         energy = length.energy_grad(_rows(solver.deltas()), np.diff(self.t), form=form, **spread)
 
         remaining, turning = solver.respond(_undo_differences(noise.columns(energy.delta)))
         effects = formulas.index_effect(remaining, solver.tangent(None), turning, solver.weights)
         grad = effects.sum(axis=(1, 2)) + _undo_differences(energy.gaps)
         if not certain:
-            weights = np.asarray(energy.variance if noise.isotropic else energy.cov)
-            grad += solver.delta_covs_gradient(weights.reshape(-1, noise.p, noise.p))
+            weights = np.asarray(energy.cov if shaped else energy.variance)
+            grad += solver.delta_covs_gradient(
+                weights if shaped else weights[:, :, None] * (np.eye(noise.p) / noise.p)
+            )
         return ValueAndGradient(float(energy.value.sum()), self._result(grad, -1))
 
 

@@ -74,12 +74,16 @@ def riccati(moves: Array, spreads: Array, seen: Array, last: Array) -> Array:
 def _bands(rows: Sequence[Sequence[Array | None]], count: int) -> Array:
     """The banded matrix of u[i + 1] − rows[i] u[i], for `count` steps. None stands for zeros."""
     size = len(rows)
-    bands = np.zeros((size, 2 * size, count + 1))
-    for row, entries in enumerate(rows):
-        for column, entry in enumerate(entries):
-            if entry is not None:
-                np.negative(entry, out=bands[column, size + row - column, :-1])
-    return bands.transpose(2, 0, 1).reshape(-1, 2 * size).T
+    places = [(i, j) for i in range(size) for j in range(size) if rows[i][j] is not None]
+    # One product scatters the entries, which is quicker than a strided write for each.
+    layout = np.zeros((len(places), size, 2 * size))
+    for entry, (row, column) in enumerate(places):
+        layout[entry, column, size + row - column] = -1.0
+    bands = np.empty((count + 1, 2 * size * size))
+    entries = np.array([rows[row][column] for row, column in places])
+    np.matmul(entries.T, layout.reshape(len(places), -1), out=bands[:-1])
+    bands[-1] = 0.0
+    return bands.reshape(-1, 2 * size).T
 
 
 def _substitute(bands: Array, right: Array, trans: str = "N") -> Array:

@@ -14,7 +14,7 @@ from functools import cache
 import numpy as np
 
 from derivable import length
-from derivable.curve import _spacing
+from derivable.curve import _differences, _spacing
 from derivable.curve._inputs import Array, Noise
 from derivable.curve._markov import MarkovSolver, check_determined
 from derivable.curve.kernels import IntegratedWiener
@@ -27,6 +27,8 @@ _WIDENING = 1.1
 # A point whose unseen direction lies along the curve has its index measured with no precision.
 # It gets this share of a typical point's, which keeps the step finite.
 _LEAST_INFORMATION = 0.01
+# With a window below this many gaps, the marginal likelihood underestimates the noise.
+_SPARSE = 1.2
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(5)
 
 
@@ -173,6 +175,15 @@ class Problem:
         grid = [low + step * k for k in range(math.ceil((high - low) / step))]
         return _descend(attempt, min(grid, key=lambda at: attempt(at).cost), step / 2, low, high)
 
+    def choose_by_differences(self, t: Array, last: Smoothed, near: float) -> tuple[Choice, float]:
+        """`choose` with the noise that differences give, and that estimate's degrees of freedom."""
+        directions = _unit(last.solver.tangent(None))
+        variance, freedom = _differences.noise_variance(t, self.y[:, 0], directions[:, 0])
+        variance = max(variance, self.least_variance)
+        noise = replace(self.noise, variance=self.noise.variance * variance)
+        choice = replace(self, noise=noise, known=True).choose(t, sliding=True, near=near)
+        return replace(choice, noise_factor=variance), freedom
+
     def smooth(self, t: Array, choice: Choice, widening: float = _WIDENING) -> Smoothed:
         """The spline for a choice of window and noise."""
         noise = replace(self.noise, variance=self.noise.variance * choice.noise_factor)
@@ -206,7 +217,8 @@ def reindex(problem: Problem, report: Callable[[Array], None]) -> Reindexed:
     )
     report(t)
     smoothed = problem.smooth(t, choice, widening=1.0)
-    choosing, converged = sliding, False
+    choosing, sparse, converged = sliding, False, False
+    freedom = math.inf if problem.known else problem.spare_numbers(sliding)
     for round_ in range(_MAX_ROUNDS):
         slides, information = smoothed.slides()
         measured, span_variance = _spacing.estimate(
@@ -217,7 +229,12 @@ def reindex(problem: Problem, report: Callable[[Array], None]) -> Reindexed:
         t = np.maximum.accumulate(t + step)
         report(t)
         if choosing:
-            previous, choice = choice, problem.choose(t, sliding=True, near=choice.log_window)
+            previous = choice
+            if not sparse:
+                choice = problem.choose(t, sliding=True, near=choice.log_window)
+                sparse = not problem.known and choice.log_window < math.log(_SPARSE)
+            if sparse:
+                choice, freedom = problem.choose_by_differences(t, smoothed, choice.log_window)
             choosing = round_ < 2 or (
                 abs(choice.log_window - previous.log_window) > 0.03 and round_ < 15
             )
@@ -226,5 +243,4 @@ def reindex(problem: Problem, report: Callable[[Array], None]) -> Reindexed:
         if round_ > 0 and step.std() < tolerance:
             converged = True
             break
-    freedom = math.inf if problem.known else problem.spare_numbers(sliding)
     return Reindexed(smoothed, span_variance, freedom, converged)
