@@ -19,7 +19,7 @@ import numpy as np
 from ._numerics import draws, fitting
 from ._numerics.arguments import as_arrays, as_size, exactly_one
 from ._numerics.call import Call
-from ._numerics.covariance import evaluate_full
+from ._numerics.covariance import evaluate_full, evaluate_gradient
 from ._numerics.densities import from_log
 from ._numerics.dispatch import evaluate
 from ._numerics.gaussian_family import family_for
@@ -86,7 +86,7 @@ def logpdf_grad(x: Array, mean: Array, *, sigma: Array = None, cov: Array = None
     """
     if _is_diagonal(sigma, cov):
         return _diagonal(formulas.diagonal_logpdf_grad, x, mean, sigma)
-    return evaluate(formulas.full_logpdf_grad, x, mean, cov)
+    return evaluate_gradient(x, mean, cov)
 
 
 def mahalanobis_squared(x: Array, mean: Array, *, sigma: Array = None, cov: Array = None) -> Array:

@@ -23,6 +23,7 @@ from ._numerics.covariance import evaluate_full
 from ._numerics.densities import from_log
 from ._numerics.dispatch import evaluate
 from ._numerics.em import CollapseWarning, ConvergenceWarning
+from ._numerics.expansion import evaluate_diagonal
 from ._numerics.gaussian_family import family_for
 from ._numerics.support import Array
 from .generated import gaussian as single
@@ -79,7 +80,10 @@ def _evaluate(
         _stretched(mean, cov),
     )
     if cov is None:
-        return evaluate(getattr(formulas, f"diagonal_{name}"), *values, stretch=stretch)
+        plain = getattr(formulas, f"diagonal_{name}")
+        if quantity == "logpdf_grad":
+            return evaluate(plain, *values, stretch=stretch)
+        return evaluate_diagonal(plain, getattr(formulas, f"expanded_{name}"), *values)
     whole = getattr(formulas, f"full_{name}")
     if quantity == "logpdf_grad":
         return evaluate(whole, *values, stretch=stretch)

@@ -1,9 +1,9 @@
 """Mixtures of von Mises–Fisher distributions.
 
-Components come before the last axis: `mu` is (..., K, d) and `kappa` is (..., K). Give the mix as
-exactly one of `weights=` and `logits=`, of shape (..., K). Weights may be zero, and logits may be
-−inf. Weights whose sum is within 0.02 of 1 mean their exact proportions, as nearly unit vectors
-mean their exact directions. Densities are relative to surface area.
+Components come before the last axis: `mu` is (..., K, d) and `kappa` is (..., K), or one number
+for all. Give the mix as exactly one of `weights=` and `logits=`, of shape (..., K). Weights may be
+zero, and logits may be −inf. Weights whose sum is within 0.02 of 1 mean their exact proportions, as
+nearly unit vectors mean their exact directions. Densities are relative to surface area.
 
 >>> from derivable import vmf_mixture
 >>> poles = [[0, 0, 1], [0, 0, -1]]
@@ -56,11 +56,17 @@ class Fit:
     responsibilities: Array
 
 
+def _stretched(kappa: Array) -> tuple[str, ...]:
+    """One number serves every component. A column does not: it is more likely a slip."""
+    return ("kappa",) if np.isscalar(kappa) or getattr(kappa, "shape", None) == () else ()
+
+
 def _evaluate(
     quantity: str, x: Array, mu: Array, kappa: Array, weights: Array, logits: Array
 ) -> Any:
     name, mix = mixing.one_mix(weights, logits)
-    return evaluate(getattr(formulas, f"{quantity}_from_{name}"), x, mu, kappa, mix)
+    function = getattr(formulas, f"{quantity}_from_{name}")
+    return evaluate(function, x, mu, kappa, mix, stretch=_stretched(kappa))
 
 
 def logpdf(
@@ -118,6 +124,8 @@ def sample(
     """
     name, mix = mixing.one_mix(weights, logits)
     mu, kappa, mix = as_numpy(mu=mu, kappa=kappa, **{name: mix})
+    if _stretched(kappa):
+        kappa = np.broadcast_to(kappa, mu.shape[-2:-1])
     batch = vmf_draws.checked_batch(getattr(formulas, f"logpdf_from_{name}"), mu, kappa, mix)
     d = mu.shape[-1]
     out = np.empty((*as_size(size), *batch, d), mu.dtype)

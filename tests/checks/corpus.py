@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import sympy as sp
 from sympy import Abs, I, Integral, Limit, Piecewise, Product, Rational, Sum, oo, pi
+
 from sympy import acos, asin, atan, cos, erf, exp, gamma, log, sin, sqrt, tan, tanh  # isort: skip
 
 from derivable import authoring as da

@@ -37,7 +37,7 @@ def diagonal_logpdf(x, mean, sigma):
 
 
 def _scaled(cov):
-    """The inverse and log-determinant, through a unit diagonal so that mpmath sees no tiny pivot."""
+    """The inverse and log-determinant, through a unit diagonal: mpmath refuses tiny pivots."""
     unit = mp.diag([1 / mp.sqrt(v) for v in exact(np.diag(cov))])
     correlation = unit * matrix(cov) * unit
     log_det = mp.log(mp.det(correlation)) + mp.fsum(map(mp.log, exact(np.diag(cov))))

@@ -127,7 +127,8 @@ def test_awkward_small_data_always_gives_a_usable_fit(covariance, seed):
     assert (deviations(result) > 0.99e-3 * x.std(0)).all()
 
 
-def test_more_rounds_never_lose_and_stopping_early_warns():
+def test_more_rounds_never_lose_and_stopping_early_warns(monkeypatch):
+    monkeypatch.setattr(search, "TRIAL_ROUNDS", 0)
     with pytest.warns(ConvergenceWarning, match="max_iter") as caught:
         fits = [fit(X, 5, rng=0, n_init=1, max_iter=rounds, tol=0) for rounds in range(1, 12)]
     assert caught[0].filename == __file__

@@ -1,6 +1,7 @@
 """Every generated loop, in Python and compiled, and every kind of block, against the array code."""
 
 import importlib
+import os
 import pkgutil
 from types import FunctionType
 
@@ -37,7 +38,20 @@ def test_a_loop_in_python_matches_the_array_code(function):
     assert ran >= 6
 
 
-@pytest.mark.parametrize("function", FUNCTIONS)
+def covering(functions):
+    """A few loops that between them use every word and function. Each takes a second to compile."""
+    words = {param.id: set(point.loop_of(*param.values).__code__.co_names) for param in functions}
+    missing = {word for used in words.values() for word in used if not word.isupper()}
+    while missing:
+        best = max(functions, key=lambda param: len(words[param.id] & missing))
+        missing -= words[best.id]
+        yield best
+
+
+COMPILED = FUNCTIONS if os.environ.get("DERIVABLE_TEST_EVERY_LOOP") else list(covering(FUNCTIONS))
+
+
+@pytest.mark.parametrize("function", COMPILED)
 def test_a_compiled_loop_matches_the_array_code(function, monkeypatch):
     monkeypatch.delattr(batch.Batch, "run_arrays")  # The loop may not give up.
     for size in (2, 3, 7):

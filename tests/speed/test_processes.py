@@ -82,12 +82,11 @@ def test_threads_and_forked_workers(tmp_path):
 
         def in_workers():
             with multiprocessing.get_context("fork").Pool(1) as workers:
-                workers.map_async(check, range(2)).get(200)
+                workers.map_async(check, range(2)).get(60)
 
-        import derivable._numerics.compiled.kernels
         with ThreadPoolExecutor(4) as pool:
             calls = pool.map(check, range(12))
-            in_workers()  # While another thread is compiling.
+            in_workers()  # While another thread is importing or compiling.
             list(calls)
         in_workers()  # After our own threads have started.
         assert compiled()

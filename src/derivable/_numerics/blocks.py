@@ -38,7 +38,8 @@ def _part(array: Array, block: Block) -> Array:
     kept = (
         cut if length > 1 else slice(None) for cut, length in zip(block, array.shape, strict=False)
     )
-    return array[(*kept, ...)]
+    where: Any = (*kept, ...)
+    return array[where]
 
 
 def run_in_blocks(

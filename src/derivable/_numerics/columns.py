@@ -99,7 +99,7 @@ class Kernel:
         held: list[Any] = []
         for array, (core, storage) in zip(inputs, self.arrays, strict=False):
             if storage == "shared":
-                held.append(array[(*[0] * len(shape), ...)])
+                held.append(array[(0,) * len(shape)] if core else np.asarray(array.flat[0]))
             else:
                 held.append(np.empty((*core, math.prod(shape)), self.dtype))
                 _by_rows(held[-1], shape)[...] = array

@@ -6,7 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ..generated.gaussian import full_factors
+from ..generated.gaussian import (
+    FullLogpdfGradResult,
+    factored_logpdf_grad,
+    full_factors,
+    full_logpdf_grad,
+    summed_cov_gradient,
+)
 from .arguments import signature_of
 from .call import Call
 from .dispatch import evaluate
@@ -32,3 +38,18 @@ def evaluate_full(
         return evaluate(whole, *values, stretch=stretch)
     given |= evaluate(full_factors, given["cov"])._asdict()
     return evaluate(factored, *(given[p.name] for p in signature_of(factored).parameters))
+
+
+def evaluate_gradient(x: Any, mean: Any, cov: Any) -> Any:
+    """`full_logpdf_grad`. Where many points share one `cov`, its gradient is one matrix product."""
+    if type(x) is not np.ndarray or x.size <= FEW:
+        return evaluate(full_logpdf_grad, x, mean, cov)
+    call = Call(full_logpdf_grad, (x, mean, cov))
+    x, mean, cov = call.given
+    if call.xp is not np or cov.ndim > 2 or x.shape[:-1] != call.layout.batch:
+        return evaluate(full_logpdf_grad, x, mean, cov)
+    _, whitening, log_det = evaluate(full_factors, cov)
+    found = evaluate(factored_logpdf_grad, x, mean, whitening, log_det)
+    with np.errstate(all="ignore"):
+        by_cov = summed_cov_gradient(found.x.reshape(-1, x.shape[-1]), whitening)
+    return FullLogpdfGradResult(**found._asdict(), cov=by_cov)

@@ -24,6 +24,7 @@ from .batch import Batch
 from .call import Call
 from .foreign import evaluate_foreign
 from .point import loop_of, run_point
+from .threads import no_fork
 
 #: Calls on fewer numbers than this are over before a compiler could be loaded.
 COMPILE_FROM = 2**16
@@ -80,7 +81,7 @@ def evaluate(
     elif _suits_compiler(batch, path) and (kernels := _kernels()):
         result = batch.run_compiled(kernels.Kernel, loop)
     else:
-        result = batch.run_columns(loop) if _suits_columns(batch, path) else None
+        result = batch.run_columns(loop) if _suits_columns(batch, loop, path) else None
     return batch.run_arrays() if result is None else result
 
 
@@ -96,19 +97,22 @@ def _suits_compiler(batch: Batch, path: str) -> bool:
     return path == "compiled" or (path == "automatic" and is_large)
 
 
-def _suits_columns(batch: Batch, path: str) -> bool:
+def _suits_columns(batch: Batch, loop: Any, path: str) -> bool:
     if batch.longest_axis > LONGEST_COLUMN_SUM:
         return False
     is_narrow = max(batch.cores[0], default=1) <= SHORT_AXIS and batch.rows >= COLUMNS_FROM
-    return path == "columns" or (path in PATHS[:2] and is_narrow)
+    # With no sums and no broadcasting, NumPy already runs along whole arrays.
+    is_flat = "total" not in loop.__code__.co_names and len({a.shape for a in batch.inputs}) == 1
+    return path == "columns" or (path in PATHS[:2] and is_narrow and not is_flat)
 
 
 @cache
 def _kernels() -> ModuleType | None:
-    try:
-        import numba
-    except ImportError:
-        return None
-    if numba.config.DISABLE_JIT:
-        return None
-    return importlib.import_module(".compiled.kernels", __package__)
+    with no_fork:
+        try:
+            import numba
+        except ImportError:
+            return None
+        if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+            return None
+        return importlib.import_module(".compiled.kernels", __package__)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from ..generated.gaussian import normal_pair
 from .threads import for_each
 
 BLOCK_NUMBERS = 2**17
@@ -56,15 +57,6 @@ def _fill_float32(rng: np.random.Generator, out: NDArray[Any]) -> None:
         return
     pairs = (out.size + 1) // 2
     # The radius comes from 53 random bits, so the tails reach 8.5 standard deviations.
-    radius = np.subtract(1, rng.random(pairs), out=np.empty(pairs, np.float32), casting="same_kind")
-    np.log(radius, out=radius)
-    radius *= -2
-    np.sqrt(radius, out=radius)
-    turns = rng.integers(2**64, size=(pairs + 1) // 2, dtype=np.uint64).view(np.int32)[:pairs]
-    angle = turns.astype(np.float32)
-    angle *= math.pi / 2**31
-    first, second = out[:pairs], out[pairs:]
-    np.cos(angle, out=first)
-    first *= radius
-    np.sin(angle[: second.size], out=second)
-    second *= radius[: second.size]
+    tail = np.subtract(1, rng.random(pairs), out=np.empty(pairs, np.float32), casting="same_kind")
+    across, up = normal_pair(tail, rng.random(pairs, np.float32))
+    out[:pairs], out[pairs:] = across, up[: out.size - pairs]

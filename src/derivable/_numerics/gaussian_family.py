@@ -7,13 +7,16 @@ import numpy as np
 
 from ..generated import gaussian as formulas
 from ..generated import mixtures
-from .dispatch import evaluate
+from . import expansion
+from .dispatch import can_compile, evaluate
 from .em import FLOOR, Components
 from .support import Array
 
 EPS = float(np.finfo(np.float64).eps)
 #: A component this much narrower than the data, on some axis, has collapsed.
 COLLAPSED = 1e-12
+#: A compiled loop sums the outer products faster than BLAS, on few axes and many numbers.
+ONE_PASS_DIMENSIONS, ONE_PASS_NUMBERS = 8, 2**13
 
 
 class Gaussians(ABC):
@@ -96,10 +99,14 @@ class Diagonal(Gaussians):
     def step(
         self, x: Array, w: Array, components: Components, weights: Array
     ) -> tuple[float, Array, Components]:
-        loglik, *sums = evaluate(
-            mixtures.diagonal_em_terms, x, *components, weights, w, summed=True
-        )
-        return float(loglik), sums[0], tuple(formulas.diagonal_update(*components, *sums))
+        centre = expansion.safe_centre(x, *components)
+        if centre is None:
+            trial = components
+            loglik, *sums = evaluate(mixtures.diagonal_em_terms, x, *trial, weights, w, summed=True)
+        else:
+            trial = centre, np.ones_like(centre)
+            loglik, *sums = expansion.em_sums(x, w, centre, components, weights)
+        return float(loglik), sums[0], tuple(formulas.diagonal_update(*trial, *sums))
 
     def floored(self, components: Components) -> Components:
         return components[0], np.fmax(components[1], FLOOR**0.5 * self.scale)
@@ -125,17 +132,25 @@ class Full(Gaussians):
         return np.sqrt(np.linalg.diagonal(spread))
 
     def estimate(self, x: Array, w: Array) -> tuple[Array, Array]:
-        return _refit(x, w, _refit(x, w, x[np.argmax(w)])[0])
+        mean = x[np.argmax(w)]
+        for _ in range(2):
+            mean, cov = _updated(mean, *formulas.full_sums(x, w, mean))
+        return mean, cov
 
     def step(
         self, x: Array, w: Array, components: Components, weights: Array
     ) -> tuple[float, Array, Components]:
         mean, cov = components
         _, whitening, log_det = formulas.full_factors(cov)
-        loglik, shares = evaluate(mixtures.full_em_terms, x, mean, whitening, log_det, weights, w)
-        shares = np.ascontiguousarray(shares.T)
-        fits = [_refit(x, *pair) for pair in zip(shares, mean, strict=True)]
-        return float(loglik.sum()), shares.sum(1), tuple(map(np.array, zip(*fits, strict=True)))
+        arguments = x, mean, whitening, log_det, weights, w
+        if x.shape[1] <= ONE_PASS_DIMENSIONS and x.size >= ONE_PASS_NUMBERS and can_compile():
+            loglik, *sums = evaluate(mixtures.full_em_terms, *arguments, summed=True)
+        else:
+            loglik, shares = evaluate(mixtures.full_e_step, *arguments)
+            pairs = zip(np.ascontiguousarray(shares.T), mean, strict=True)
+            each = (formulas.full_sums(x, *pair) for pair in pairs)
+            sums = list(map(np.array, zip(*each, strict=True)))
+        return float(loglik.sum()), sums[0], _updated(mean, *sums)
 
     def collapsed(self, components: Components) -> Array:
         return super().collapsed(components) | self._flat(components[1])
@@ -161,9 +176,9 @@ class Full(Gaussians):
         return np.linalg.eigvalsh(correlation)[..., 0] <= self._rounding()
 
 
-def _refit(x: Array, w: Array, trial: Array) -> tuple[Array, Array]:
-    mean, cov = formulas.full_update(x, w, trial)
-    return mean, cov / 2 + cov.T / 2  # Rounding leaves the product slightly asymmetric.
+def _updated(trial: Array, *sums: Array) -> tuple[Array, Array]:
+    mean, cov = formulas.full_update(trial, *sums)
+    return mean, cov / 2 + cov.mT / 2  # Rounding leaves the product slightly asymmetric.
 
 
 def family_for(covariance: str, x: Array, w: Array, dtype: np.dtype[Any]) -> Diagonal | Full:

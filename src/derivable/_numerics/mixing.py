@@ -63,7 +63,7 @@ class Picker:
         return lambda members, chosen: flat.take(members * stride + chosen if stride else chosen, 0)
 
     def _flat(self, array: Array, rank: int) -> Array:
-        """The array with one leading axis: of length 1 if it is shared, else as long as the batch."""
+        """The array with one leading axis: of length 1 if shared, else as long as the batch."""
         core = array.shape[-rank:]
         shared = array.size == math.prod(core)
         return (array if shared else np.broadcast_to(array, self.batch + core)).reshape(-1, *core)

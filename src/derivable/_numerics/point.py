@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .arguments import Shape, Signature, layout, parse_axis, signature_of
+from .threads import no_fork
 
 #: The most numbers in any one argument or output.
 LARGEST = 32
@@ -24,9 +25,10 @@ EPSILON = {dtype: float(np.finfo(dtype).eps) for dtype in (FLOAT64, FLOAT32)}
 def loop_of(function: Callable[..., Any]) -> Any:
     """The loop that was generated beside an array function, or None."""
     name = f"{function.__module__}_loops"
-    if importlib.util.find_spec(name) is None:
-        return None
-    return getattr(importlib.import_module(name), function.__name__, None)
+    with no_fork:
+        if importlib.util.find_spec(name) is None:
+            return None
+        return getattr(importlib.import_module(name), function.__name__, None)
 
 
 def sizes_for(loop: Any, signature: Signature, cores: Sequence[Any]) -> list[int]:
@@ -79,7 +81,7 @@ def _plan(function: Any, shapes: tuple[Any, ...], stretch: tuple[str, ...]) -> P
 def run_point(function: Any, values: Sequence[Any], stretch: tuple[str, ...]) -> Any:
     """The result for one point, or None unless the values are a few plain, valid floats."""
     parameters = signature_of(function).parameters
-    dtype, shapes, inputs = None, [], []
+    dtype, shapes, inputs = None, [], list[Any]()
     for parameter, value in zip(parameters, values, strict=True):
         kind = type(value)
         if parameter.domain == "size":

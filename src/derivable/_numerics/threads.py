@@ -6,6 +6,7 @@ OpenMP or Numba's own thread pools, they are safe to use from several threads an
 
 import os
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -20,6 +21,10 @@ THREAD_SETTINGS = (
     "MKL_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
 )
+
+#: Held while importing or compiling. A fork waits for it, since the child would inherit the locks
+#: that those take, and no thread to release them.
+no_fork = threading.RLock()
 
 # True inside `for_each`, so that nested work does not start more threads than there are cores.
 _busy = ContextVar("busy", default=False)
@@ -94,3 +99,6 @@ _pool: ThreadPoolExecutor
 _start_pool()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_start_pool)  # Threads do not survive a fork.
+    os.register_at_fork(
+        before=no_fork.acquire, after_in_parent=no_fork.release, after_in_child=no_fork.release
+    )

@@ -10,6 +10,7 @@ from .ledger import CheckFailed
 from .nodes import (
     Cholesky,
     Diag,
+    Entry,
     Expectation,
     Norm,
     Partial,
@@ -71,6 +72,7 @@ __all__ = [
     "CheckFailed",
     "Cholesky",
     "Diag",
+    "Entry",
     "Expectation",
     "Norm",
     "Partial",

@@ -18,7 +18,7 @@ class Domain:
     upper: sp.Expr = sp.oo
     closed: bool = True
     #: The density of a random symbol as a `Lambda`, or the values of a table as a `Tuple`.
-    data: sp.Basic | None = None
+    data: Any = None
 
     def assumptions(self) -> dict[str, bool]:
         """What SymPy may assume of each entry."""

@@ -16,9 +16,8 @@ def energy(
 ) -> bool:
     for tile in tiles(rows):
         load(tile, estimate, gaps)
-        if changed(tile, gaps):
-            if not every((gaps[()] >= 0) & (gaps[()] < math.inf)):
-                return False
+        if changed(tile, gaps) and (not every((gaps[()] >= 0) & (gaps[()] < math.inf))):
+            return False
         energy_2 = (estimate[()] - gaps[()]) ** 2
         energy_by_estimate = 2 * estimate[()] - 2 * gaps[()]
         energy_by_gap = 2 * gaps[()] - 2 * estimate[()]
@@ -34,9 +33,8 @@ def squared_energy(
 ) -> bool:
     for tile in tiles(rows):
         load(tile, estimate, gaps)
-        if changed(tile, gaps):
-            if not every((gaps[()] >= 0) & (gaps[()] < math.inf)):
-                return False
+        if changed(tile, gaps) and (not every((gaps[()] >= 0) & (gaps[()] < math.inf))):
+            return False
         squared_energy_2 = (estimate[()] - gaps[()] ** 2) ** 2
         squared_energy_by_estimate = 2 * estimate[()] - 2 * gaps[()] ** 2
         squared_energy_by_gap = -2 * gaps[()] * (2 * estimate[()] - 2 * gaps[()] ** 2)

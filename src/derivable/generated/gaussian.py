@@ -108,7 +108,7 @@ def factored_logpdf(x: Array, mean: Array, whitening: Array, log_det: Array) -> 
     Args:
         x: (..., d): the point
         mean: (..., d): the mean
-        whitening: (..., d, d): a matrix W with WᵀW the inverse covariance
+        whitening: (..., d, d), triangular: the inverse of the Cholesky factor
         log_det: (...): the log-determinant of the covariance
 
     Returns:
@@ -127,7 +127,7 @@ def factored_mahalanobis_squared(x: Array, mean: Array, whitening: Array) -> Arr
     Args:
         x: (..., d): the point
         mean: (..., d): the mean
-        whitening: (..., d, d): a matrix W with WᵀW the inverse covariance
+        whitening: (..., d, d), triangular: the inverse of the Cholesky factor
 
     Returns:
         (...), from equation "whitened_squared" of the chapter "gaussian"
@@ -247,6 +247,30 @@ def diagonal_draw(noise: Array, mean: Array, sigma: Array) -> Array:
     return mean + noise * sigma
 
 
+class NormalPairResult(NamedTuple):
+    across: Array
+    up: Array
+
+
+def normal_pair(tail: Array, turns: Array) -> NormalPairResult:
+    """Two standard normal numbers.
+
+    Args:
+        tail: (...), in (0, 1): a uniform number
+        turns: (...), in [0, 1]: another
+
+    Returns:
+        across: (...), from equation "across" of the chapter "gaussian"
+        up: (...), from equation "up" of the chapter "gaussian"
+    """
+    xp, tail, turns = _as_arrays(tail, turns)
+    radius = math.sqrt(2) * xp.sqrt(-xp.log(tail))
+    angle = 2 * math.pi * turns
+    across = radius * xp.cos(angle)
+    up = radius * xp.sin(angle)
+    return NormalPairResult(across, up)
+
+
 class DiagonalLogpdfGradResult(NamedTuple):
     value: Array
     x: Array
@@ -281,6 +305,55 @@ def diagonal_logpdf_grad(x: Array, mean: Array, sigma: Array) -> DiagonalLogpdfG
     x_gradient = -mean_gradient
     sigma_gradient = (standardised**2 - 1) / sigma
     return DiagonalLogpdfGradResult(logpdf, x_gradient, mean_gradient, sigma_gradient)
+
+
+class FactoredLogpdfGradResult(NamedTuple):
+    value: Array
+    x: Array
+    mean: Array
+
+
+def factored_logpdf_grad(
+    x: Array, mean: Array, whitening: Array, log_det: Array
+) -> FactoredLogpdfGradResult:
+    """All but the gradient in cov.
+
+    Args:
+        x: (..., d): the point
+        mean: (..., d): the mean
+        whitening: (..., d, d), triangular: the inverse of the Cholesky factor
+        log_det: (...): the log-determinant of the covariance
+
+    Returns:
+        value: (...), from equation "whitened_logpdf" of the chapter "gaussian"
+        x: (..., d), from equation "push" of the chapter "gaussian"
+        mean: (..., d), from equation "pull" of the chapter "gaussian"
+    """
+    xp, x, mean, whitening, log_det = _as_arrays(x, mean, whitening, log_det)
+    d = x.shape[-1]
+    whitened = _matvec(whitening, (x - mean))
+    whitened_squared = xp.sum(whitened**2, axis=-1)
+    whitened_logpdf = -0.5 * (math.log(2 * math.pi) * d + log_det + whitened_squared)
+    pull = _matvec(whitening.mT, whitened)
+    push = -pull
+    return FactoredLogpdfGradResult(whitened_logpdf, push, pull)
+
+
+def summed_cov_gradient(pulls: Array, whitening: Array) -> Array:
+    """The gradient in a shared cov.
+
+    Args:
+        pulls: (..., N, d): the gradient in each point, or in its mean
+        whitening: (..., d, d), triangular: the inverse of the Cholesky factor
+
+    Returns:
+        (..., d, d), from equation "summed_cov_gradient" of the chapter "gaussian"
+    """
+    _, pulls, whitening = _as_arrays(pulls, whitening)
+    N = pulls.shape[-2]
+    precision = whitening.mT @ whitening
+    summed_outer = pulls.mT @ pulls
+    return 0.5 * (summed_outer - N * precision)
 
 
 class FullLogpdfGradResult(NamedTuple):
@@ -649,8 +722,34 @@ class FullUpdateResult(NamedTuple):
     new_cov: Array
 
 
-def full_update(points: Array, shares: Array, mean: Array) -> FullUpdateResult:
-    """The best fit.
+def full_update(mean: Array, count: Array, first: Array, second: Array) -> FullUpdateResult:
+    """The best fit, from the sums.
+
+    Args:
+        mean: (..., d): the mean
+        count: (...), positive: the sum of the weights
+        first: (..., d): the weighted sum of the errors
+        second: (..., d, d): the weighted sum of their outer products
+
+    Returns:
+        new_mean: (..., d), from equation "full_best_mean" of the chapter "gaussian"
+        new_cov: (..., d, d), from equation "best_cov" of the chapter "gaussian"
+    """
+    _, mean, count, first, second = _as_arrays(mean, count, first, second)
+    shift = first / count[..., None]
+    full_best_mean = mean + shift
+    best_cov = second / count[..., None, None] - shift[..., None] * shift[..., None, :]
+    return FullUpdateResult(full_best_mean, best_cov)
+
+
+class FullSumsResult(NamedTuple):
+    count: Array
+    first: Array
+    second: Array
+
+
+def full_sums(points: Array, shares: Array, mean: Array) -> FullSumsResult:
+    """The sums that a full fit needs.
 
     Args:
         points: (..., N, d): one point a row
@@ -658,18 +757,17 @@ def full_update(points: Array, shares: Array, mean: Array) -> FullUpdateResult:
         mean: (..., d): the mean
 
     Returns:
-        new_mean: (..., d), from equation "full_best_mean" of the chapter "gaussian"
-        new_cov: (..., d, d), from equation "best_cov" of the chapter "gaussian"
+        count: (...), from equation "count" of the chapter "gaussian"
+        first: (..., d), from equation "error_sum" of the chapter "gaussian"
+        second: (..., d, d), from equation "scatter" of the chapter "gaussian"
     """
     xp, points, shares, mean = _as_arrays(points, shares, mean)
     count = xp.sum(shares, axis=-1)
     errors = points - mean[..., None, :]
-    shift = _matvec(errors.mT, shares) / count[..., None]
-    full_best_mean = mean + shift
+    error_sum = _matvec(errors.mT, shares)
     weighted_errors = shares[..., None] * errors
     scatter = weighted_errors.mT @ errors
-    best_cov = scatter / count[..., None, None] - shift[..., None] * shift[..., None, :]
-    return FullUpdateResult(full_best_mean, best_cov)
+    return FullSumsResult(count, error_sum, scatter)
 
 
 def independence_cost(cov: Array) -> Array:
@@ -682,10 +780,23 @@ def independence_cost(cov: Array) -> Array:
         (...), from equation "independence_cost" of the chapter "gaussian"
     """
     xp, cov = _as_arrays(cov)
+    d = cov.shape[-2]
     scale = xp.sqrt(xp.linalg.diagonal(cov))
     correlation = (cov / scale[..., None]) / scale[..., None, :]
     correlation_root = xp.linalg.cholesky(correlation)
-    return -xp.sum(xp.log(xp.linalg.diagonal(correlation_root)), axis=-1)
+    off_diagonal = (
+        1
+        - xp.where(
+            _like(xp, list(range(1, d + 1)), cov)[..., None]
+            == _like(xp, list(range(1, d + 1)), cov)[..., None, :],
+            _like(xp, 1, cov),
+            0,
+        )
+    ) * correlation_root
+    return 0.5 * xp.sum(
+        xp.log1p(xp.sum(off_diagonal**2, axis=-1) / xp.linalg.diagonal(correlation_root) ** 2),
+        axis=-1,
+    )
 
 
 def _matvec(matrix: Array, vector: Array) -> Array:
@@ -791,7 +902,7 @@ SIGNATURES: dict[str, dict[str, Any]] = {
         "arguments": {
             "x": (("d",), "real"),
             "mean": (("d",), "real"),
-            "whitening": (("d", "d"), "real"),
+            "whitening": (("d", "d"), "triangular"),
             "log_det": ((), "real"),
         },
         "outputs": {"": ()},
@@ -800,7 +911,7 @@ SIGNATURES: dict[str, dict[str, Any]] = {
         "arguments": {
             "x": (("d",), "real"),
             "mean": (("d",), "real"),
-            "whitening": (("d", "d"), "real"),
+            "whitening": (("d", "d"), "triangular"),
         },
         "outputs": {"": ()},
     },
@@ -845,6 +956,10 @@ SIGNATURES: dict[str, dict[str, Any]] = {
         },
         "outputs": {"": ("d",)},
     },
+    "normal_pair": {
+        "arguments": {"tail": ((), "in (0, 1)"), "turns": ((), "in [0, 1]")},
+        "outputs": {"across": (), "up": ()},
+    },
     "diagonal_logpdf_grad": {
         "arguments": {
             "x": (("d",), "real"),
@@ -852,6 +967,19 @@ SIGNATURES: dict[str, dict[str, Any]] = {
             "sigma": (("d",), "positive"),
         },
         "outputs": {"value": (), "x": ("d",), "mean": ("d",), "sigma": ("d",)},
+    },
+    "factored_logpdf_grad": {
+        "arguments": {
+            "x": (("d",), "real"),
+            "mean": (("d",), "real"),
+            "whitening": (("d", "d"), "triangular"),
+            "log_det": ((), "real"),
+        },
+        "outputs": {"value": (), "x": ("d",), "mean": ("d",)},
+    },
+    "summed_cov_gradient": {
+        "arguments": {"pulls": (("N", "d"), "real"), "whitening": (("d", "d"), "triangular")},
+        "outputs": {"": ("d", "d")},
     },
     "full_logpdf_grad": {
         "arguments": {
@@ -919,13 +1047,21 @@ SIGNATURES: dict[str, dict[str, Any]] = {
         "outputs": {"new_mean": ("d",), "new_sigma": ("d",)},
     },
     "full_update": {
-        "least": {"N": 2},
+        "arguments": {
+            "mean": (("d",), "real"),
+            "count": ((), "positive"),
+            "first": (("d",), "real"),
+            "second": (("d", "d"), "real"),
+        },
+        "outputs": {"new_mean": ("d",), "new_cov": ("d", "d")},
+    },
+    "full_sums": {
         "arguments": {
             "points": (("N", "d"), "real"),
             "shares": (("N",), "positive"),
             "mean": (("d",), "real"),
         },
-        "outputs": {"new_mean": ("d",), "new_cov": ("d", "d")},
+        "outputs": {"count": (), "first": ("d",), "second": ("d", "d")},
     },
     "independence_cost": {
         "arguments": {"cov": (("d", "d"), "positive definite")},

@@ -183,9 +183,8 @@ def factored_logpdf(
     whitened_factor = scratch(rows, (d,))
     for tile in tiles(rows):
         load(tile, x, mean, whitening, log_det)
-        if changed(tile, log_det):
-            if not every(abs(log_det[()]) < math.inf):
-                return False
+        if changed(tile, log_det) and (not every(abs(log_det[()]) < math.inf)):
+            return False
         if changed(tile, mean):
             for i in range(d):
                 if not every(abs(mean[i]) < math.inf):
@@ -200,7 +199,7 @@ def factored_logpdf(
         whitened_squared_so_far = empty_sum(rows)
         for i in range(d):
             whitened_so_far = empty_sum(rows)
-            for j in range(d):
+            for j in range(i + 1):
                 whitened_so_far += whitened_factor[j] * whitening[i, j]
             whitened = total(whitened_so_far)
             whitened_squared_so_far += whitened**2
@@ -231,7 +230,7 @@ def factored_mahalanobis_squared(
         whitened_squared_so_far = empty_sum(rows)
         for i in range(d):
             whitened_so_far = empty_sum(rows)
-            for j in range(d):
+            for j in range(i + 1):
                 whitened_so_far += whitened_factor[j] * whitening[i, j]
             whitened = total(whitened_so_far)
             whitened_squared_so_far += whitened**2
@@ -519,6 +518,33 @@ def diagonal_draw(rows: Any, noise: Any, mean: Any, sigma: Any, out: Any, d: int
     return True
 
 
+def normal_pair(rows: Any, tail: Any, turns: Any, across_out: Any, up_out: Any) -> bool:
+    angle = filled(rows, 0.0)
+    turns_cos = filled(rows, 0.0)
+    turns_sin = filled(rows, 0.0)
+    for tile in tiles(rows):
+        load(tile, tail, turns)
+        if changed(tile, turns):
+            if not every((turns[()] >= 0) & (turns[()] <= 1)):
+                return False
+            if not every(abs(turns[()]) < math.inf):
+                return False
+            angle = 2 * math.pi * turns[()]
+            turns_cos = math.cos(angle)
+            turns_sin = math.sin(angle)
+        if not every((tail[()] > 0) & (tail[()] < 1)):
+            return False
+        if not every(abs(tail[()]) < math.inf):
+            return False
+        radius = math.sqrt(2) * math.sqrt(-math.log(tail[()]))
+        across = radius * turns_cos
+        up = radius * turns_sin
+        across_out[()] = across
+        up_out[()] = up
+        store(tile, across_out, up_out)
+    return True
+
+
 def diagonal_logpdf_grad(
     rows: Any,
     x: Any,
@@ -562,6 +588,86 @@ def diagonal_logpdf_grad(
         logpdf = -0.5 * math.log(2 * math.pi) * d - sigma_log_sum - 0.5 * mahalanobis_squared
         value_out[()] = logpdf
         store(tile, value_out, x_out, mean_out, sigma_out)
+    return True
+
+
+def factored_logpdf_grad(
+    rows: Any,
+    x: Any,
+    mean: Any,
+    whitening: Any,
+    log_det: Any,
+    value_out: Any,
+    x_out: Any,
+    mean_out: Any,
+    d: int,
+) -> bool:
+    whitened_factor = scratch(rows, (d,))
+    whitened = scratch(rows, (d,))
+    pull = scratch(rows, (d,))
+    for tile in tiles(rows):
+        load(tile, x, mean, whitening, log_det)
+        if changed(tile, log_det) and (not every(abs(log_det[()]) < math.inf)):
+            return False
+        if changed(tile, mean):
+            for i in range(d):
+                if not every(abs(mean[i]) < math.inf):
+                    return False
+        if changed(tile, whitening):
+            for i in range(d):
+                for j in range(d):
+                    if not every(abs(whitening[i, j]) < math.inf):
+                        return False
+        for j in range(d):
+            whitened_factor[j] = x[j] - mean[j]
+        whitened_squared_so_far = empty_sum(rows)
+        for i in range(d):
+            whitened_so_far = empty_sum(rows)
+            for j in range(i + 1):
+                whitened_so_far += whitened_factor[j] * whitening[i, j]
+            whitened[i] = total(whitened_so_far)
+            whitened_squared_so_far += whitened[i] ** 2
+        whitened_squared = total(whitened_squared_so_far)
+        whitened_logpdf = -0.5 * (math.log(2 * math.pi) * d + log_det[()] + whitened_squared)
+        for i in range(d):
+            pull_so_far = empty_sum(rows)
+            for j in range(i, d):
+                pull_so_far += whitened[j] * whitening[j, i]
+            pull[i] = total(pull_so_far)
+            push = -pull[i]
+            x_out[i] = push
+            mean_out[i] = pull[i]
+        value_out[()] = whitened_logpdf
+        store(tile, value_out, x_out, mean_out)
+    return True
+
+
+def summed_cov_gradient(rows: Any, pulls: Any, whitening: Any, out: Any, N: int, d: int) -> bool:
+    precision = scratch(rows, (d, d), whitening)
+    for tile in tiles(rows):
+        load(tile, pulls, whitening)
+        if changed(tile, whitening):
+            for i in range(d):
+                for j in range(d):
+                    if not every(abs(whitening[i, j]) < math.inf):
+                        return False
+                    precision_so_far = empty_sum(rows)
+                    for m in range(i, d):
+                        precision_so_far += whitening[m, i] * whitening[m, j]
+                    precision[i, j] = total(precision_so_far)
+        for i in range(N):
+            for j in range(d):
+                if not every(abs(pulls[i, j]) < math.inf):
+                    return False
+        for i in range(d):
+            for j in range(d):
+                summed_outer_so_far = empty_sum(rows)
+                for m in range(N):
+                    summed_outer_so_far += pulls[m, i] * pulls[m, j]
+                summed_outer = total(summed_outer_so_far)
+                summed_cov_gradient_2 = 0.5 * (summed_outer - N * precision[i, j])
+                out[i, j] = summed_cov_gradient_2
+        store(tile, out)
     return True
 
 
@@ -634,8 +740,8 @@ def full_logpdf_grad(
             for i in range(d):
                 for j in range(d):
                     precision_so_far = empty_sum(rows)
-                    for l in range(i, d):
-                        precision_so_far += whitening[l, i] * whitening[l, j]
+                    for m in range(i, d):
+                        precision_so_far += whitening[m, i] * whitening[m, j]
                     precision[i, j] = total(precision_so_far)
         if changed(tile, mean):
             for i in range(d):
@@ -888,9 +994,9 @@ def full_kl(rows: Any, mean_p: Any, mean_q: Any, cov_p: Any, cov_q: Any, out: An
                 if not every(abs(mean_q[i]) < math.inf):
                     return False
         if changed(tile, cov_p, cov_q):
-            for l in range(d):
-                for j in range(d):
-                    mismatch_factor[l, j] = root_p[l, j] - root_q[l, j]
+            for j in range(d):
+                for m in range(d):
+                    mismatch_factor[j, m] = root_p[j, m] - root_q[j, m]
             full_kl_squares_sum_so_far = empty_sum(rows)
             full_kl_sum_so_far = empty_sum(rows)
             for i in range(d):
@@ -926,8 +1032,8 @@ def full_kl(rows: Any, mean_p: Any, mean_q: Any, cov_p: Any, cov_q: Any, out: An
                 full_kl_squares_sum_so_far_2 = empty_sum(rows)
                 for j in range(d):
                     mismatch_so_far = empty_sum(rows)
-                    for l in range(i + 1):
-                        mismatch_so_far += mismatch_factor[l, j] * whitening_q[i, l]
+                    for m in range(i + 1):
+                        mismatch_so_far += mismatch_factor[m, j] * whitening_q[i, m]
                     mismatch = total(mismatch_so_far)
                     full_kl_squares_sum_so_far_2 += mismatch**2
                 full_kl_squares_sum_so_far += total(full_kl_squares_sum_so_far_2)
@@ -1124,9 +1230,9 @@ def diagonal_to_full_kl(
                 if not every(ordinary(sigma_p[i])):
                     return False
         if changed(tile, sigma_p, cov_q):
-            for l in range(d):
-                for j in range(d):
-                    mismatch_factor[l, j] = where(j + 1 == l + 1, 1, 0) * sigma_p[l] - root_q[l, j]
+            for j in range(d):
+                for m in range(d):
+                    mismatch_factor[j, m] = where(m + 1 == j + 1, 1, 0) * sigma_p[j] - root_q[j, m]
             full_kl_squares_sum_so_far = empty_sum(rows)
             full_kl_sum_so_far = empty_sum(rows)
             for i in range(d):
@@ -1162,8 +1268,8 @@ def diagonal_to_full_kl(
                 full_kl_squares_sum_so_far_2 = empty_sum(rows)
                 for j in range(d):
                     mismatch_so_far = empty_sum(rows)
-                    for l in range(i + 1):
-                        mismatch_so_far += mismatch_factor[l, j] * whitening_q[i, l]
+                    for m in range(i + 1):
+                        mismatch_so_far += mismatch_factor[m, j] * whitening_q[i, m]
                     mismatch = total(mismatch_so_far)
                     full_kl_squares_sum_so_far_2 += mismatch**2
                 full_kl_squares_sum_so_far += total(full_kl_squares_sum_so_far_2)
@@ -1207,9 +1313,10 @@ def diagonal_moments(
             for i in range(d):
                 if not every(abs(mean[i]) < math.inf):
                     return False
-        if changed(tile, sample_weight):
-            if not every((sample_weight[()] >= 0) & (sample_weight[()] < math.inf)):
-                return False
+        if changed(tile, sample_weight) and (
+            not every((sample_weight[()] >= 0) & (sample_weight[()] < math.inf))
+        ):
+            return False
         if changed(tile, sigma):
             for i in range(d):
                 if not every(ordinary(sigma[i])):
@@ -1240,9 +1347,8 @@ def diagonal_update(
     best_sigma = scratch(rows, (d,), sigma, count, first, second)
     for tile in tiles(rows):
         load(tile, mean, sigma, count, first, second)
-        if changed(tile, count):
-            if not every(ordinary(count[()])):
-                return False
+        if changed(tile, count) and (not every(ordinary(count[()]))):
+            return False
         if changed(tile, first):
             for i in range(d):
                 if not every(abs(first[i]) < math.inf):
@@ -1275,16 +1381,59 @@ def diagonal_update(
 
 def full_update(
     rows: Any,
+    mean: Any,
+    count: Any,
+    first: Any,
+    second: Any,
+    new_mean_out: Any,
+    new_cov_out: Any,
+    d: int,
+) -> bool:
+    shift = scratch(rows, (d,), count, first)
+    best_cov = scratch(rows, (d, d), count, first, second)
+    for tile in tiles(rows):
+        load(tile, mean, count, first, second)
+        if changed(tile, count) and (not every(ordinary(count[()]))):
+            return False
+        if changed(tile, first):
+            for i in range(d):
+                if not every(abs(first[i]) < math.inf):
+                    return False
+        if changed(tile, second):
+            for i in range(d):
+                for j in range(d):
+                    if not every(abs(second[i, j]) < math.inf):
+                        return False
+        if changed(tile, count, first):
+            for i in range(d):
+                shift[i] = first[i] / count[()]
+        if changed(tile, count, first, second):
+            for i in range(d):
+                for j in range(d):
+                    best_cov[i, j] = second[i, j] / count[()] - shift[i] * shift[j]
+        for i in range(d):
+            if not every(abs(mean[i]) < math.inf):
+                return False
+            full_best_mean = mean[i] + shift[i]
+            new_mean_out[i] = full_best_mean
+            for j in range(d):
+                new_cov_out[i, j] = best_cov[i, j]
+        store(tile, new_mean_out, new_cov_out)
+    return True
+
+
+def full_sums(
+    rows: Any,
     points: Any,
     shares: Any,
     mean: Any,
-    new_mean_out: Any,
-    new_cov_out: Any,
+    count_out: Any,
+    first_out: Any,
+    second_out: Any,
     N: int,
     d: int,
 ) -> bool:
     count = filled(rows, 0.0)
-    shift = scratch(rows, (d,))
     for tile in tiles(rows):
         load(tile, points, shares, mean)
         if changed(tile, mean):
@@ -1299,27 +1448,24 @@ def full_update(
             for j in range(N):
                 count_so_far += shares[j]
             count = total(count_so_far)
+        count_out[()] = count
         for i in range(d):
-            shift_sum_so_far = empty_sum(rows)
+            error_sum_so_far = empty_sum(rows)
             for j in range(N):
                 errors = points[j, i] - mean[i]
-                shift_sum_so_far += shares[j] * errors
-            shift_sum = total(shift_sum_so_far)
-            shift[i] = shift_sum / count
-            full_best_mean = mean[i] + shift[i]
-            new_mean_out[i] = full_best_mean
-        for i in range(d):
+                error_sum_so_far += shares[j] * errors
+            error_sum = total(error_sum_so_far)
+            first_out[i] = error_sum
             for j in range(d):
                 scatter_so_far = empty_sum(rows)
-                for l in range(N):
-                    errors = points[l, j] - mean[j]
-                    errors_2 = points[l, i] - mean[i]
-                    weighted_errors = shares[l] * errors_2
+                for m in range(N):
+                    errors = points[m, j] - mean[j]
+                    errors_2 = points[m, i] - mean[i]
+                    weighted_errors = shares[m] * errors_2
                     scatter_so_far += errors * weighted_errors
                 scatter = total(scatter_so_far)
-                best_cov = scatter / count - shift[i] * shift[j]
-                new_cov_out[i, j] = best_cov
-        store(tile, new_mean_out, new_cov_out)
+                second_out[i, j] = scatter
+        store(tile, count_out, first_out, second_out)
     return True
 
 
@@ -1353,11 +1499,16 @@ def independence_cost(rows: Any, cov: Any, out: Any, d: int) -> bool:
                     if not every(remainder > 2 * math.sqrt(d * epsilon(rows)) * correlation[i, i]):
                         return False
                     correlation_root[i, i] = math.sqrt(remainder)
-        cov_log_sum_so_far = empty_sum(rows)
+        cov_sum_so_far = empty_sum(rows)
         for i in range(d):
-            cov_log_sum_so_far += math.log(correlation_root[i, i])
-        cov_log_sum = total(cov_log_sum_so_far)
-        independence_cost_2 = -cov_log_sum
+            cov_squares_sum_so_far = empty_sum(rows)
+            for j in range(d):
+                off_diagonal = (1 - where(i + 1 == j + 1, 1, 0)) * correlation_root[i, j]
+                cov_squares_sum_so_far += off_diagonal**2
+            cov_squares_sum = total(cov_squares_sum_so_far)
+            cov_sum_so_far += math.log1p(cov_squares_sum / correlation_root[i, i] ** 2)
+        cov_sum = total(cov_sum_so_far)
+        independence_cost_2 = 0.5 * cov_sum
         out[()] = independence_cost_2
         store(tile, out)
     return True

@@ -16,7 +16,7 @@ from array_api_compat import array_namespace, device, is_array_api_obj
 Array = Any
 
 
-def _case_integrated_wiener_part_case_1(xp: Any) -> Array:
+def _case_bending_case_1(xp: Any) -> Array:
     return 0
 
 
@@ -46,24 +46,24 @@ def integrated_wiener(
     xp, t, u, smoothness_var, rate_var, offset_var = _as_arrays(
         t, u, smoothness_var, rate_var, offset_var
     )
-    integrated_wiener_part = _choose(
+    bending = _choose(
         xp,
-        (t * u <= 0, _case_integrated_wiener_part_case_1, ()),
+        (t * u <= 0, _case_bending_case_1, ()),
         (xp.abs(t) >= xp.abs(u), _case_shared_kicks, (t, u)),
         (True, _case_shared_kicks_2, (t, u)),
     )
-    return offset_var + integrated_wiener_part * smoothness_var + rate_var * t * u
+    return offset_var + bending * smoothness_var + rate_var * t * u
 
 
-def _case_integrated_wiener_slope_part_case_1(xp: Any) -> Array:
+def _case_bending_slope_case_1(xp: Any) -> Array:
     return 0
 
 
-def _case_integrated_wiener_slope_part_case_2(xp: Any, t: Array, u: Array) -> Array:
+def _case_bending_slope_case_2(xp: Any, t: Array, u: Array) -> Array:
     return 0.5 * xp.sign(t) * u**2
 
 
-def _case_integrated_wiener_slope_part_case_3(xp: Any, t: Array, u: Array) -> Array:
+def _case_bending_slope_case_3(xp: Any, t: Array, u: Array) -> Array:
     return 2 / 3 * t * xp.abs(t) + t * (xp.abs(u) - xp.abs(t)) - 1 / 6 * xp.sign(t) * t**2
 
 
@@ -85,13 +85,13 @@ def integrated_wiener_slope(
     xp, t, u, smoothness_var, rate_var, offset_var = _as_arrays(
         t, u, smoothness_var, rate_var, offset_var
     )
-    integrated_wiener_slope_part = _choose(
+    bending_slope = _choose(
         xp,
-        (t * u <= 0, _case_integrated_wiener_slope_part_case_1, ()),
-        (xp.abs(t) >= xp.abs(u), _case_integrated_wiener_slope_part_case_2, (t, u)),
-        (True, _case_integrated_wiener_slope_part_case_3, (t, u)),
+        (t * u <= 0, _case_bending_slope_case_1, ()),
+        (xp.abs(t) >= xp.abs(u), _case_bending_slope_case_2, (t, u)),
+        (True, _case_bending_slope_case_3, (t, u)),
     )
-    return integrated_wiener_slope_part * smoothness_var + rate_var * u
+    return bending_slope * smoothness_var + rate_var * u
 
 
 def matern32(t: Array, u: Array, variance: Array, lengthscale: Array) -> Array:

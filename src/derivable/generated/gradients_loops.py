@@ -27,40 +27,36 @@ def integrated_wiener(
 ) -> bool:
     for tile in tiles(rows):
         load(tile, t, u, smoothness_var, rate_var, offset_var)
-        if changed(tile, offset_var):
-            if not every((offset_var[()] >= 0) & (offset_var[()] < math.inf)):
-                return False
-        if changed(tile, rate_var):
-            if not every((rate_var[()] >= 0) & (rate_var[()] < math.inf)):
-                return False
-        if changed(tile, smoothness_var):
-            if not every(ordinary(smoothness_var[()])):
-                return False
-        if changed(tile, u):
-            if not every(abs(u[()]) < math.inf):
-                return False
+        if changed(tile, offset_var) and (
+            not every((offset_var[()] >= 0) & (offset_var[()] < math.inf))
+        ):
+            return False
+        if changed(tile, rate_var) and (not every((rate_var[()] >= 0) & (rate_var[()] < math.inf))):
+            return False
+        if changed(tile, smoothness_var) and (not every(ordinary(smoothness_var[()]))):
+            return False
+        if changed(tile, u) and (not every(abs(u[()]) < math.inf)):
+            return False
         if not every(abs(t[()]) < math.inf):
             return False
-        integrated_wiener_part_chosen = filled(rows, 0.0)
+        bending_chosen = filled(rows, 0.0)
         if some(t[()] * u[()] <= 0):
-            integrated_wiener_part_chosen = filled(rows, 0)
+            bending_chosen = filled(rows, 0)
         if some((abs(t[()]) >= abs(u[()])) & negated(t[()] * u[()] <= 0)):
-            integrated_wiener_part_chosen = where(
+            bending_chosen = where(
                 t[()] * u[()] <= 0,
-                integrated_wiener_part_chosen,
+                bending_chosen,
                 1 / 3 * abs(u[()]) * u[()] ** 2 + 0.5 * u[()] ** 2 * (abs(t[()]) - abs(u[()])),
             )
         if not every((t[()] * u[()] <= 0) | (abs(t[()]) >= abs(u[()]))):
-            integrated_wiener_part_chosen = where(
+            bending_chosen = where(
                 (t[()] * u[()] <= 0) | (abs(t[()]) >= abs(u[()])),
-                integrated_wiener_part_chosen,
+                bending_chosen,
                 1 / 3 * abs(t[()]) * t[()] ** 2 + 0.5 * t[()] ** 2 * (abs(u[()]) - abs(t[()])),
             )
-        integrated_wiener_part = integrated_wiener_part_chosen
+        bending = bending_chosen
         integrated_wiener_2 = (
-            offset_var[()]
-            + integrated_wiener_part * smoothness_var[()]
-            + rate_var[()] * t[()] * u[()]
+            offset_var[()] + bending * smoothness_var[()] + rate_var[()] * t[()] * u[()]
         )
         out[()] = integrated_wiener_2
         store(tile, out)
@@ -72,41 +68,37 @@ def integrated_wiener_slope(
 ) -> bool:
     for tile in tiles(rows):
         load(tile, t, u, smoothness_var, rate_var, offset_var)
-        if changed(tile, offset_var):
-            if not every((offset_var[()] >= 0) & (offset_var[()] < math.inf)):
-                return False
-        if changed(tile, rate_var):
-            if not every((rate_var[()] >= 0) & (rate_var[()] < math.inf)):
-                return False
-        if changed(tile, smoothness_var):
-            if not every(ordinary(smoothness_var[()])):
-                return False
-        if changed(tile, u):
-            if not every(abs(u[()]) < math.inf):
-                return False
+        if changed(tile, offset_var) and (
+            not every((offset_var[()] >= 0) & (offset_var[()] < math.inf))
+        ):
+            return False
+        if changed(tile, rate_var) and (not every((rate_var[()] >= 0) & (rate_var[()] < math.inf))):
+            return False
+        if changed(tile, smoothness_var) and (not every(ordinary(smoothness_var[()]))):
+            return False
+        if changed(tile, u) and (not every(abs(u[()]) < math.inf)):
+            return False
         if not every(abs(t[()]) < math.inf):
             return False
-        integrated_wiener_slope_part_chosen = filled(rows, 0.0)
+        bending_slope_chosen = filled(rows, 0.0)
         if some(t[()] * u[()] <= 0):
-            integrated_wiener_slope_part_chosen = filled(rows, 0)
+            bending_slope_chosen = filled(rows, 0)
         if some((abs(t[()]) >= abs(u[()])) & negated(t[()] * u[()] <= 0)):
-            integrated_wiener_slope_part_chosen = where(
+            bending_slope_chosen = where(
                 t[()] * u[()] <= 0,
-                integrated_wiener_slope_part_chosen,
+                bending_slope_chosen,
                 0.5 * where(t[()] > 0, 1.0, where(t[()] < 0, -1.0, t[()])) * u[()] ** 2,
             )
         if not every((t[()] * u[()] <= 0) | (abs(t[()]) >= abs(u[()]))):
-            integrated_wiener_slope_part_chosen = where(
+            bending_slope_chosen = where(
                 (t[()] * u[()] <= 0) | (abs(t[()]) >= abs(u[()])),
-                integrated_wiener_slope_part_chosen,
+                bending_slope_chosen,
                 2 / 3 * t[()] * abs(t[()])
                 + t[()] * (abs(u[()]) - abs(t[()]))
                 - 1 / 6 * where(t[()] > 0, 1.0, where(t[()] < 0, -1.0, t[()])) * t[()] ** 2,
             )
-        integrated_wiener_slope_part = integrated_wiener_slope_part_chosen
-        integrated_wiener_slope_2 = (
-            integrated_wiener_slope_part * smoothness_var[()] + rate_var[()] * u[()]
-        )
+        bending_slope = bending_slope_chosen
+        integrated_wiener_slope_2 = bending_slope * smoothness_var[()] + rate_var[()] * u[()]
         out[()] = integrated_wiener_slope_2
         store(tile, out)
     return True
@@ -120,12 +112,10 @@ def matern32(rows: Any, t: Any, u: Any, variance: Any, lengthscale: Any, out: An
             if not every(ordinary(lengthscale[()])):
                 return False
             inverse_lengthscale = 1 / lengthscale[()]
-        if changed(tile, u):
-            if not every(abs(u[()]) < math.inf):
-                return False
-        if changed(tile, variance):
-            if not every(ordinary(variance[()])):
-                return False
+        if changed(tile, u) and (not every(abs(u[()]) < math.inf)):
+            return False
+        if changed(tile, variance) and (not every(ordinary(variance[()]))):
+            return False
         if not every(abs(t[()]) < math.inf):
             return False
         reach32 = math.sqrt(3) * inverse_lengthscale * abs(t[()] - u[()])
@@ -143,12 +133,10 @@ def matern32_slope(rows: Any, t: Any, u: Any, variance: Any, lengthscale: Any, o
             if not every(ordinary(lengthscale[()])):
                 return False
             inverse_lengthscale = 1 / lengthscale[()]
-        if changed(tile, u):
-            if not every(abs(u[()]) < math.inf):
-                return False
-        if changed(tile, variance):
-            if not every(ordinary(variance[()])):
-                return False
+        if changed(tile, u) and (not every(abs(u[()]) < math.inf)):
+            return False
+        if changed(tile, variance) and (not every(ordinary(variance[()]))):
+            return False
         if not every(abs(t[()]) < math.inf):
             return False
         reach32 = math.sqrt(3) * inverse_lengthscale * abs(t[()] - u[()])
@@ -168,12 +156,10 @@ def matern52(rows: Any, t: Any, u: Any, variance: Any, lengthscale: Any, out: An
             if not every(ordinary(lengthscale[()])):
                 return False
             inverse_lengthscale = 1 / lengthscale[()]
-        if changed(tile, u):
-            if not every(abs(u[()]) < math.inf):
-                return False
-        if changed(tile, variance):
-            if not every(ordinary(variance[()])):
-                return False
+        if changed(tile, u) and (not every(abs(u[()]) < math.inf)):
+            return False
+        if changed(tile, variance) and (not every(ordinary(variance[()]))):
+            return False
         if not every(abs(t[()]) < math.inf):
             return False
         reach52 = math.sqrt(5) * inverse_lengthscale * abs(t[()] - u[()])
@@ -191,12 +177,10 @@ def matern52_slope(rows: Any, t: Any, u: Any, variance: Any, lengthscale: Any, o
             if not every(ordinary(lengthscale[()])):
                 return False
             inverse_lengthscale = 1 / lengthscale[()]
-        if changed(tile, u):
-            if not every(abs(u[()]) < math.inf):
-                return False
-        if changed(tile, variance):
-            if not every(ordinary(variance[()])):
-                return False
+        if changed(tile, u) and (not every(abs(u[()]) < math.inf)):
+            return False
+        if changed(tile, variance) and (not every(ordinary(variance[()]))):
+            return False
         if not every(abs(t[()]) < math.inf):
             return False
         reach52 = math.sqrt(5) * inverse_lengthscale * abs(t[()] - u[()])
@@ -217,15 +201,12 @@ def matern52_slope(rows: Any, t: Any, u: Any, variance: Any, lengthscale: Any, o
 def rbf(rows: Any, t: Any, u: Any, variance: Any, lengthscale: Any, out: Any) -> bool:
     for tile in tiles(rows):
         load(tile, t, u, variance, lengthscale)
-        if changed(tile, lengthscale):
-            if not every(ordinary(lengthscale[()])):
-                return False
-        if changed(tile, u):
-            if not every(abs(u[()]) < math.inf):
-                return False
-        if changed(tile, variance):
-            if not every(ordinary(variance[()])):
-                return False
+        if changed(tile, lengthscale) and (not every(ordinary(lengthscale[()]))):
+            return False
+        if changed(tile, u) and (not every(abs(u[()]) < math.inf)):
+            return False
+        if changed(tile, variance) and (not every(ordinary(variance[()]))):
+            return False
         if not every(abs(t[()]) < math.inf):
             return False
         rbf_2 = variance[()] * math.exp(-0.5 * (t[()] - u[()]) ** 2 / lengthscale[()] ** 2)
@@ -237,15 +218,12 @@ def rbf(rows: Any, t: Any, u: Any, variance: Any, lengthscale: Any, out: Any) ->
 def rbf_slope(rows: Any, t: Any, u: Any, variance: Any, lengthscale: Any, out: Any) -> bool:
     for tile in tiles(rows):
         load(tile, t, u, variance, lengthscale)
-        if changed(tile, lengthscale):
-            if not every(ordinary(lengthscale[()])):
-                return False
-        if changed(tile, u):
-            if not every(abs(u[()]) < math.inf):
-                return False
-        if changed(tile, variance):
-            if not every(ordinary(variance[()])):
-                return False
+        if changed(tile, lengthscale) and (not every(ordinary(lengthscale[()]))):
+            return False
+        if changed(tile, u) and (not every(abs(u[()]) < math.inf)):
+            return False
+        if changed(tile, variance) and (not every(ordinary(variance[()]))):
+            return False
         if not every(abs(t[()]) < math.inf):
             return False
         rbf = variance[()] * math.exp(-0.5 * (t[()] - u[()]) ** 2 / lengthscale[()] ** 2)
@@ -260,15 +238,12 @@ def index_effect(
 ) -> bool:
     for tile in tiles(rows):
         load(tile, unabsorbed, tangent, turning, weight)
-        if changed(tile, tangent):
-            if not every(abs(tangent[()]) < math.inf):
-                return False
-        if changed(tile, turning):
-            if not every(abs(turning[()]) < math.inf):
-                return False
-        if changed(tile, weight):
-            if not every(abs(weight[()]) < math.inf):
-                return False
+        if changed(tile, tangent) and (not every(abs(tangent[()]) < math.inf)):
+            return False
+        if changed(tile, turning) and (not every(abs(turning[()]) < math.inf)):
+            return False
+        if changed(tile, weight) and (not every(abs(weight[()]) < math.inf)):
+            return False
         if not every(abs(unabsorbed[()]) < math.inf):
             return False
         index_effect_2 = tangent[()] * unabsorbed[()] + turning[()] * weight[()]
@@ -280,12 +255,10 @@ def index_effect(
 def log_likelihood(rows: Any, misfit: Any, log_det: Any, count: Any, out: Any) -> bool:
     for tile in tiles(rows):
         load(tile, misfit, log_det, count)
-        if changed(tile, count):
-            if not every((count[()] >= 0) & (count[()] < math.inf)):
-                return False
-        if changed(tile, log_det):
-            if not every(abs(log_det[()]) < math.inf):
-                return False
+        if changed(tile, count) and (not every((count[()] >= 0) & (count[()] < math.inf))):
+            return False
+        if changed(tile, log_det) and (not every(abs(log_det[()]) < math.inf)):
+            return False
         if not every(abs(misfit[()]) < math.inf):
             return False
         log_likelihood_2 = (
@@ -299,12 +272,10 @@ def log_likelihood(rows: Any, misfit: Any, log_det: Any, count: Any, out: Any) -
 def likelihood_slope(rows: Any, weight: Any, tangent: Any, log_det_slope: Any, out: Any) -> bool:
     for tile in tiles(rows):
         load(tile, weight, tangent, log_det_slope)
-        if changed(tile, log_det_slope):
-            if not every(abs(log_det_slope[()]) < math.inf):
-                return False
-        if changed(tile, tangent):
-            if not every(abs(tangent[()]) < math.inf):
-                return False
+        if changed(tile, log_det_slope) and (not every(abs(log_det_slope[()]) < math.inf)):
+            return False
+        if changed(tile, tangent) and (not every(abs(tangent[()]) < math.inf)):
+            return False
         if not every(abs(weight[()]) < math.inf):
             return False
         likelihood_slope_2 = tangent[()] * weight[()] - 0.5 * log_det_slope[()]

@@ -609,7 +609,7 @@ def length_variance(rows: Any, position: Any, out: Any, d: int) -> bool:
     midpoint = d + 28
     for tile in tiles(rows):
         load(tile, position)
-        if not every((-1 < position[()]) & (position[()] < 1)):
+        if not every((position[()] > -1) & (position[()] < 1)):
             return False
         if not every(abs(position[()]) < math.inf):
             return False
@@ -649,9 +649,8 @@ def isotropic_length(
             for i in range(32):
                 if not every(abs(coefficients[i]) < math.inf):
                     return False
-        if changed(tile, sigma):
-            if not every((sigma[()] >= 0) & (sigma[()] < math.inf)):
-                return False
+        if changed(tile, sigma) and (not every((sigma[()] >= 0) & (sigma[()] < math.inf))):
+            return False
         scale_max_so_far = filled(rows, -math.inf)
         for i in range(d):
             if not every(abs(delta[i]) < math.inf):
@@ -731,9 +730,8 @@ def isotropic_length_grad(
             for i in range(32):
                 if not every(abs(coefficients[i]) < math.inf):
                     return False
-        if changed(tile, sigma):
-            if not every((sigma[()] >= 0) & (sigma[()] < math.inf)):
-                return False
+        if changed(tile, sigma) and (not every((sigma[()] >= 0) & (sigma[()] < math.inf))):
+            return False
         scale_max_so_far = filled(rows, -math.inf)
         for i in range(d):
             if not every(abs(delta[i]) < math.inf):

@@ -299,7 +299,7 @@ def factored_logpdf_from_weights(
     Args:
         x: (..., d): the point
         mean: (..., K, d): the mean of each component
-        whitening: (..., K, d, d): the whitening matrix of each component
+        whitening: (..., K, d, d), triangular: each whitening matrix
         log_det: (..., K): the log-determinant of each covariance
         weights: (..., K), simplex: the weight of each component
 
@@ -330,7 +330,7 @@ def factored_responsibilities_from_weights(
     Args:
         x: (..., d): the point
         mean: (..., K, d): the mean of each component
-        whitening: (..., K, d, d): the whitening matrix of each component
+        whitening: (..., K, d, d), triangular: each whitening matrix
         log_det: (..., K): the log-determinant of each covariance
         weights: (..., K), simplex: the weight of each component
 
@@ -492,7 +492,7 @@ def factored_logpdf_from_logits(
     Args:
         x: (..., d): the point
         mean: (..., K, d): the mean of each component
-        whitening: (..., K, d, d): the whitening matrix of each component
+        whitening: (..., K, d, d), triangular: each whitening matrix
         log_det: (..., K): the log-determinant of each covariance
         logits: (..., K), logits: the log-weights, up to a constant
 
@@ -524,7 +524,7 @@ def factored_responsibilities_from_logits(
     Args:
         x: (..., d): the point
         mean: (..., K, d): the mean of each component
-        whitening: (..., K, d, d): the whitening matrix of each component
+        whitening: (..., K, d, d), triangular: each whitening matrix
         log_det: (..., K): the log-determinant of each covariance
         logits: (..., K), logits: the log-weights, up to a constant
 
@@ -675,6 +675,185 @@ def full_logpdf_grad_from_logits(
     )
 
 
+class ExpansionResult(NamedTuple):
+    centre: Array
+    reach_squared: Array
+
+
+def expansion(mean: Array, sigma: Array) -> ExpansionResult:
+    """What decides whether the fast form is safe.
+
+    Args:
+        mean: (..., K, d): the mean of each component
+        sigma: (..., K, d), positive: the standard deviations of each component
+
+    Returns:
+        centre: (..., d), from equation "centre" of the chapter "mixtures"
+        reach_squared: (..., K), from equation "reach_squared" of the chapter "mixtures"
+    """
+    xp, mean, sigma = _as_arrays(mean, sigma)
+    K = mean.shape[-2]
+    centre = xp.sum(mean, axis=-2) / K
+    centred_mean = mean - centre[..., None, :]
+    reach_squared = xp.sum((centred_mean / sigma) ** 2, axis=-1)
+    return ExpansionResult(centre, reach_squared)
+
+
+def expanded_logpdf_from_weights(x: Array, mean: Array, sigma: Array, weights: Array) -> Array:
+    """The log-density.
+
+    Args:
+        x: (..., d): the point
+        mean: (..., K, d): the mean of each component
+        sigma: (..., K, d), positive: the standard deviations of each component
+        weights: (..., K), simplex: the weight of each component
+
+    Returns:
+        (...), from equation "logpdf_from_weights" of the chapter "mixtures"
+    """
+    xp, x, mean, sigma, weights = _as_arrays(x, mean, sigma, weights)
+    K = mean.shape[-2]
+    d = x.shape[-1]
+    veto = xp.where(weights > 0, _like(xp, 0, x), -math.inf)
+    centre = xp.sum(mean, axis=-2) / K
+    centred_point = x - centre
+    quadratic = -0.5 / sigma**2
+    centred_mean = mean - centre[..., None, :]
+    linear = centred_mean / sigma**2
+    reach_squared = xp.sum((centred_mean / sigma) ** 2, axis=-1)
+    constant = (
+        -0.5 * math.log(2 * math.pi) * d - xp.sum(xp.log(sigma), axis=-1) - 0.5 * reach_squared
+    )
+    expanded_component = (
+        _matvec(quadratic, centred_point**2) + _matvec(linear, centred_point) + constant
+    )
+    live_peak = xp.max(expanded_component + veto, axis=-1)
+    live_shift = xp.where(live_peak > -math.inf, live_peak, 0)
+    weight_sum = xp.sum(weights, axis=-1)
+    weighted_term = weights * xp.exp(
+        xp.minimum(_like(xp, 80, x), expanded_component - live_shift[..., None])
+    )
+    weighted_total = xp.sum(weighted_term, axis=-1)
+    return live_shift + xp.log(weighted_total / weight_sum)
+
+
+def expanded_responsibilities_from_weights(
+    x: Array, mean: Array, sigma: Array, weights: Array
+) -> Array:
+    """Bayes' rule.
+
+    Args:
+        x: (..., d): the point
+        mean: (..., K, d): the mean of each component
+        sigma: (..., K, d), positive: the standard deviations of each component
+        weights: (..., K), simplex: the weight of each component
+
+    Returns:
+        (..., K), from equation "share_from_weights" of the chapter "mixtures"
+    """
+    xp, x, mean, sigma, weights = _as_arrays(x, mean, sigma, weights)
+    K = mean.shape[-2]
+    d = x.shape[-1]
+    veto = xp.where(weights > 0, _like(xp, 0, x), -math.inf)
+    centre = xp.sum(mean, axis=-2) / K
+    centred_point = x - centre
+    quadratic = -0.5 / sigma**2
+    centred_mean = mean - centre[..., None, :]
+    linear = centred_mean / sigma**2
+    reach_squared = xp.sum((centred_mean / sigma) ** 2, axis=-1)
+    constant = (
+        -0.5 * math.log(2 * math.pi) * d - xp.sum(xp.log(sigma), axis=-1) - 0.5 * reach_squared
+    )
+    expanded_component = (
+        _matvec(quadratic, centred_point**2) + _matvec(linear, centred_point) + constant
+    )
+    live_peak = xp.max(expanded_component + veto, axis=-1)
+    live_shift = xp.where(live_peak > -math.inf, live_peak, 0)
+    weighted_term = weights * xp.exp(
+        xp.minimum(_like(xp, 80, x), expanded_component - live_shift[..., None])
+    )
+    weighted_total = xp.sum(weighted_term, axis=-1)
+    return weighted_term / weighted_total[..., None]
+
+
+def expanded_logpdf_from_logits(x: Array, mean: Array, sigma: Array, logits: Array) -> Array:
+    """The log-density.
+
+    Args:
+        x: (..., d): the point
+        mean: (..., K, d): the mean of each component
+        sigma: (..., K, d), positive: the standard deviations of each component
+        logits: (..., K), logits: the log-weights, up to a constant
+
+    Returns:
+        (...), from equation "logpdf_from_logits" of the chapter "mixtures"
+    """
+    xp, x, mean, sigma, logits = _as_arrays(x, mean, sigma, logits)
+    K = mean.shape[-2]
+    d = x.shape[-1]
+    top_logit = xp.max(logits, axis=-1)
+    lowered_logit = logits - top_logit[..., None]
+    centre = xp.sum(mean, axis=-2) / K
+    centred_point = x - centre
+    quadratic = -0.5 / sigma**2
+    centred_mean = mean - centre[..., None, :]
+    linear = centred_mean / sigma**2
+    reach_squared = xp.sum((centred_mean / sigma) ** 2, axis=-1)
+    constant = (
+        -0.5 * math.log(2 * math.pi) * d - xp.sum(xp.log(sigma), axis=-1) - 0.5 * reach_squared
+    )
+    expanded_component = (
+        _matvec(quadratic, centred_point**2) + _matvec(linear, centred_point) + constant
+    )
+    score = expanded_component + lowered_logit
+    peak = xp.max(score, axis=-1)
+    shift = xp.where(peak > -math.inf, peak, 0)
+    prior = xp.exp(lowered_logit)
+    mass = xp.sum(prior, axis=-1)
+    term = xp.exp(score - shift[..., None])
+    total = xp.sum(term, axis=-1)
+    return shift + xp.log(total / mass)
+
+
+def expanded_responsibilities_from_logits(
+    x: Array, mean: Array, sigma: Array, logits: Array
+) -> Array:
+    """Bayes' rule.
+
+    Args:
+        x: (..., d): the point
+        mean: (..., K, d): the mean of each component
+        sigma: (..., K, d), positive: the standard deviations of each component
+        logits: (..., K), logits: the log-weights, up to a constant
+
+    Returns:
+        (..., K), from equation "share_from_logits" of the chapter "mixtures"
+    """
+    xp, x, mean, sigma, logits = _as_arrays(x, mean, sigma, logits)
+    K = mean.shape[-2]
+    d = x.shape[-1]
+    top_logit = xp.max(logits, axis=-1)
+    lowered_logit = logits - top_logit[..., None]
+    centre = xp.sum(mean, axis=-2) / K
+    centred_point = x - centre
+    quadratic = -0.5 / sigma**2
+    centred_mean = mean - centre[..., None, :]
+    linear = centred_mean / sigma**2
+    reach_squared = xp.sum((centred_mean / sigma) ** 2, axis=-1)
+    constant = (
+        -0.5 * math.log(2 * math.pi) * d - xp.sum(xp.log(sigma), axis=-1) - 0.5 * reach_squared
+    )
+    expanded_component = (
+        _matvec(quadratic, centred_point**2) + _matvec(linear, centred_point) + constant
+    )
+    score = expanded_component + lowered_logit
+    peak = xp.max(score, axis=-1)
+    shift = xp.where(peak > -math.inf, peak, 0)
+    term = xp.exp(score - shift[..., None])
+    total = xp.sum(term, axis=-1)
+    return term / total[..., None]
+
+
 def best_weights(counts: Array) -> Array:
     """The M step for the weights.
 
@@ -686,6 +865,51 @@ def best_weights(counts: Array) -> Array:
     """
     xp, counts = _as_arrays(counts)
     return counts / xp.sum(counts, axis=-1)[..., None]
+
+
+class DiagonalEStepResult(NamedTuple):
+    loglik: Array
+    count: Array
+
+
+def diagonal_e_step(
+    x: Array, mean: Array, sigma: Array, weights: Array, sample_weight: Array
+) -> DiagonalEStepResult:
+    """One point's score and responsibilities.
+
+    Args:
+        x: (..., d): the point
+        mean: (..., K, d): the mean of each component
+        sigma: (..., K, d), positive: the standard deviations of each component
+        weights: (..., K), simplex: the weight of each component
+        sample_weight: (...), nonnegative: the weight of the point
+
+    Returns:
+        loglik: (...), from equation "loglik_term" of the chapter "mixtures"
+        count: (..., K), from equation "count_term" of the chapter "mixtures"
+    """
+    xp, x, mean, sigma, weights, sample_weight = _as_arrays(x, mean, sigma, weights, sample_weight)
+    d = x.shape[-1]
+    veto = xp.where(weights > 0, _like(xp, 0, x), -math.inf)
+    standardised = (x[..., None, :] - mean) / sigma
+    mahalanobis_squared = xp.sum(standardised**2, axis=-1)
+    diagonal_component = (
+        -0.5 * math.log(2 * math.pi) * d
+        - xp.sum(xp.log(sigma), axis=-1)
+        - 0.5 * mahalanobis_squared
+    )
+    live_peak = xp.max(diagonal_component + veto, axis=-1)
+    live_shift = xp.where(live_peak > -math.inf, live_peak, 0)
+    weight_sum = xp.sum(weights, axis=-1)
+    weighted_term = weights * xp.exp(
+        xp.minimum(_like(xp, 80, x), diagonal_component - live_shift[..., None])
+    )
+    weighted_total = xp.sum(weighted_term, axis=-1)
+    logpdf_from_weights = live_shift + xp.log(weighted_total / weight_sum)
+    loglik_term = logpdf_from_weights * sample_weight
+    share_from_weights = weighted_term / weighted_total[..., None]
+    count_term = sample_weight[..., None] * share_from_weights
+    return DiagonalEStepResult(loglik_term, count_term)
 
 
 class DiagonalEmTermsResult(NamedTuple):
@@ -739,20 +963,20 @@ def diagonal_em_terms(
     return DiagonalEmTermsResult(loglik_term, count_term, first_term, second_term)
 
 
-class FullEmTermsResult(NamedTuple):
+class FullEStepResult(NamedTuple):
     loglik: Array
     count: Array
 
 
-def full_em_terms(
+def full_e_step(
     x: Array, mean: Array, whitening: Array, log_det: Array, weights: Array, sample_weight: Array
-) -> FullEmTermsResult:
-    """One point's E step.
+) -> FullEStepResult:
+    """One point's score and responsibilities.
 
     Args:
         x: (..., d): the point
         mean: (..., K, d): the mean of each component
-        whitening: (..., K, d, d): the whitening matrix of each component
+        whitening: (..., K, d, d), triangular: each whitening matrix
         log_det: (..., K): the log-determinant of each covariance
         weights: (..., K), simplex: the weight of each component
         sample_weight: (...), nonnegative: the weight of the point
@@ -780,7 +1004,136 @@ def full_em_terms(
     loglik_term = logpdf_from_weights * sample_weight
     share_from_weights = weighted_term / weighted_total[..., None]
     count_term = sample_weight[..., None] * share_from_weights
-    return FullEmTermsResult(loglik_term, count_term)
+    return FullEStepResult(loglik_term, count_term)
+
+
+class FullEmTermsResult(NamedTuple):
+    loglik: Array
+    count: Array
+    first: Array
+    second: Array
+
+
+def full_em_terms(
+    x: Array, mean: Array, whitening: Array, log_det: Array, weights: Array, sample_weight: Array
+) -> FullEmTermsResult:
+    """One point's EM sums.
+
+    Args:
+        x: (..., d): the point
+        mean: (..., K, d): the mean of each component
+        whitening: (..., K, d, d), triangular: each whitening matrix
+        log_det: (..., K): the log-determinant of each covariance
+        weights: (..., K), simplex: the weight of each component
+        sample_weight: (...), nonnegative: the weight of the point
+
+    Returns:
+        loglik: (...), from equation "loglik_term" of the chapter "mixtures"
+        count: (..., K), from equation "count_term" of the chapter "mixtures"
+        first: (..., K, d), from equation "full_first_term" of the chapter "mixtures"
+        second: (..., K, d, d), from equation "full_second_term" of the chapter "mixtures"
+    """
+    xp, x, mean, whitening, log_det, weights, sample_weight = _as_arrays(
+        x, mean, whitening, log_det, weights, sample_weight
+    )
+    d = x.shape[-1]
+    veto = xp.where(weights > 0, _like(xp, 0, x), -math.inf)
+    whitened = _matvec(whitening, (x[..., None, :] - mean))
+    whitened_squared = xp.sum(whitened**2, axis=-1)
+    whitened_logpdf = -0.5 * (math.log(2 * math.pi) * d + log_det + whitened_squared)
+    live_peak = xp.max(veto + whitened_logpdf, axis=-1)
+    live_shift = xp.where(live_peak > -math.inf, live_peak, 0)
+    weight_sum = xp.sum(weights, axis=-1)
+    weighted_term = weights * xp.exp(
+        xp.minimum(_like(xp, 80, x), whitened_logpdf - live_shift[..., None])
+    )
+    weighted_total = xp.sum(weighted_term, axis=-1)
+    logpdf_from_weights = live_shift + xp.log(weighted_total / weight_sum)
+    loglik_term = logpdf_from_weights * sample_weight
+    share_from_weights = weighted_term / weighted_total[..., None]
+    count_term = sample_weight[..., None] * share_from_weights
+    error = x[..., None, :] - mean
+    full_first_term = count_term[..., None] * error
+    full_second_term = error[..., None, :] * full_first_term[..., None]
+    return FullEmTermsResult(loglik_term, count_term, full_first_term, full_second_term)
+
+
+class ExpandedEStepResult(NamedTuple):
+    loglik: Array
+    count: Array
+
+
+def expanded_e_step(
+    x: Array, mean: Array, sigma: Array, weights: Array, sample_weight: Array
+) -> ExpandedEStepResult:
+    """One point's score and responsibilities.
+
+    Args:
+        x: (..., d): the point
+        mean: (..., K, d): the mean of each component
+        sigma: (..., K, d), positive: the standard deviations of each component
+        weights: (..., K), simplex: the weight of each component
+        sample_weight: (...), nonnegative: the weight of the point
+
+    Returns:
+        loglik: (...), from equation "loglik_term" of the chapter "mixtures"
+        count: (..., K), from equation "count_term" of the chapter "mixtures"
+    """
+    xp, x, mean, sigma, weights, sample_weight = _as_arrays(x, mean, sigma, weights, sample_weight)
+    K = mean.shape[-2]
+    d = x.shape[-1]
+    veto = xp.where(weights > 0, _like(xp, 0, x), -math.inf)
+    centre = xp.sum(mean, axis=-2) / K
+    centred_point = x - centre
+    quadratic = -0.5 / sigma**2
+    centred_mean = mean - centre[..., None, :]
+    linear = centred_mean / sigma**2
+    reach_squared = xp.sum((centred_mean / sigma) ** 2, axis=-1)
+    constant = (
+        -0.5 * math.log(2 * math.pi) * d - xp.sum(xp.log(sigma), axis=-1) - 0.5 * reach_squared
+    )
+    expanded_component = (
+        _matvec(quadratic, centred_point**2) + _matvec(linear, centred_point) + constant
+    )
+    live_peak = xp.max(expanded_component + veto, axis=-1)
+    live_shift = xp.where(live_peak > -math.inf, live_peak, 0)
+    weight_sum = xp.sum(weights, axis=-1)
+    weighted_term = weights * xp.exp(
+        xp.minimum(_like(xp, 80, x), expanded_component - live_shift[..., None])
+    )
+    weighted_total = xp.sum(weighted_term, axis=-1)
+    logpdf_from_weights = live_shift + xp.log(weighted_total / weight_sum)
+    loglik_term = logpdf_from_weights * sample_weight
+    share_from_weights = weighted_term / weighted_total[..., None]
+    count_term = sample_weight[..., None] * share_from_weights
+    return ExpandedEStepResult(loglik_term, count_term)
+
+
+class BlockSumsResult(NamedTuple):
+    count: Array
+    first: Array
+    second: Array
+
+
+def block_sums(points: Array, shares: Array, centre: Array) -> BlockSumsResult:
+    """The EM sums of a block of points.
+
+    Args:
+        points: (..., N, d): one point a row
+        shares: (..., N, K), nonnegative: weight times responsibility
+        centre: (..., d): the point about which the sums are taken
+
+    Returns:
+        count: (..., K), from equation "block_count" of the chapter "mixtures"
+        first: (..., K, d), from equation "block_first" of the chapter "mixtures"
+        second: (..., K, d), from equation "block_second" of the chapter "mixtures"
+    """
+    xp, points, shares, centre = _as_arrays(points, shares, centre)
+    block_count = xp.sum(shares, axis=-2)
+    centred_points = points - centre[..., None, :]
+    block_first = shares.mT @ centred_points
+    block_second = shares.mT @ centred_points**2
+    return BlockSumsResult(block_count, block_first, block_second)
 
 
 def _matvec(matrix: Array, vector: Array) -> Array:
@@ -895,7 +1248,7 @@ SIGNATURES: dict[str, dict[str, Any]] = {
         "arguments": {
             "x": (("d",), "real"),
             "mean": (("K", "d"), "real"),
-            "whitening": (("K", "d", "d"), "real"),
+            "whitening": (("K", "d", "d"), "triangular"),
             "log_det": (("K",), "real"),
             "weights": (("K",), "simplex"),
         },
@@ -905,7 +1258,7 @@ SIGNATURES: dict[str, dict[str, Any]] = {
         "arguments": {
             "x": (("d",), "real"),
             "mean": (("K", "d"), "real"),
-            "whitening": (("K", "d", "d"), "real"),
+            "whitening": (("K", "d", "d"), "triangular"),
             "log_det": (("K",), "real"),
             "weights": (("K",), "simplex"),
         },
@@ -948,7 +1301,7 @@ SIGNATURES: dict[str, dict[str, Any]] = {
         "arguments": {
             "x": (("d",), "real"),
             "mean": (("K", "d"), "real"),
-            "whitening": (("K", "d", "d"), "real"),
+            "whitening": (("K", "d", "d"), "triangular"),
             "log_det": (("K",), "real"),
             "logits": (("K",), "logits"),
         },
@@ -958,7 +1311,7 @@ SIGNATURES: dict[str, dict[str, Any]] = {
         "arguments": {
             "x": (("d",), "real"),
             "mean": (("K", "d"), "real"),
-            "whitening": (("K", "d", "d"), "real"),
+            "whitening": (("K", "d", "d"), "triangular"),
             "log_det": (("K",), "real"),
             "logits": (("K",), "logits"),
         },
@@ -997,7 +1350,57 @@ SIGNATURES: dict[str, dict[str, Any]] = {
             "logits": ("K",),
         },
     },
+    "expansion": {
+        "arguments": {"mean": (("K", "d"), "real"), "sigma": (("K", "d"), "positive")},
+        "outputs": {"centre": ("d",), "reach_squared": ("K",)},
+    },
+    "expanded_logpdf_from_weights": {
+        "arguments": {
+            "x": (("d",), "real"),
+            "mean": (("K", "d"), "real"),
+            "sigma": (("K", "d"), "positive"),
+            "weights": (("K",), "simplex"),
+        },
+        "outputs": {"": ()},
+    },
+    "expanded_responsibilities_from_weights": {
+        "arguments": {
+            "x": (("d",), "real"),
+            "mean": (("K", "d"), "real"),
+            "sigma": (("K", "d"), "positive"),
+            "weights": (("K",), "simplex"),
+        },
+        "outputs": {"": ("K",)},
+    },
+    "expanded_logpdf_from_logits": {
+        "arguments": {
+            "x": (("d",), "real"),
+            "mean": (("K", "d"), "real"),
+            "sigma": (("K", "d"), "positive"),
+            "logits": (("K",), "logits"),
+        },
+        "outputs": {"": ()},
+    },
+    "expanded_responsibilities_from_logits": {
+        "arguments": {
+            "x": (("d",), "real"),
+            "mean": (("K", "d"), "real"),
+            "sigma": (("K", "d"), "positive"),
+            "logits": (("K",), "logits"),
+        },
+        "outputs": {"": ("K",)},
+    },
     "best_weights": {"arguments": {"counts": (("K",), "positive")}, "outputs": {"": ("K",)}},
+    "diagonal_e_step": {
+        "arguments": {
+            "x": (("d",), "real"),
+            "mean": (("K", "d"), "real"),
+            "sigma": (("K", "d"), "positive"),
+            "weights": (("K",), "simplex"),
+            "sample_weight": ((), "nonnegative"),
+        },
+        "outputs": {"loglik": (), "count": ("K",)},
+    },
     "diagonal_em_terms": {
         "arguments": {
             "x": (("d",), "real"),
@@ -1008,15 +1411,44 @@ SIGNATURES: dict[str, dict[str, Any]] = {
         },
         "outputs": {"loglik": (), "count": ("K",), "first": ("K", "d"), "second": ("K", "d")},
     },
-    "full_em_terms": {
+    "full_e_step": {
         "arguments": {
             "x": (("d",), "real"),
             "mean": (("K", "d"), "real"),
-            "whitening": (("K", "d", "d"), "real"),
+            "whitening": (("K", "d", "d"), "triangular"),
             "log_det": (("K",), "real"),
             "weights": (("K",), "simplex"),
             "sample_weight": ((), "nonnegative"),
         },
         "outputs": {"loglik": (), "count": ("K",)},
+    },
+    "full_em_terms": {
+        "arguments": {
+            "x": (("d",), "real"),
+            "mean": (("K", "d"), "real"),
+            "whitening": (("K", "d", "d"), "triangular"),
+            "log_det": (("K",), "real"),
+            "weights": (("K",), "simplex"),
+            "sample_weight": ((), "nonnegative"),
+        },
+        "outputs": {"loglik": (), "count": ("K",), "first": ("K", "d"), "second": ("K", "d", "d")},
+    },
+    "expanded_e_step": {
+        "arguments": {
+            "x": (("d",), "real"),
+            "mean": (("K", "d"), "real"),
+            "sigma": (("K", "d"), "positive"),
+            "weights": (("K",), "simplex"),
+            "sample_weight": ((), "nonnegative"),
+        },
+        "outputs": {"loglik": (), "count": ("K",)},
+    },
+    "block_sums": {
+        "arguments": {
+            "points": (("N", "d"), "real"),
+            "shares": (("N", "K"), "nonnegative"),
+            "centre": (("d",), "real"),
+        },
+        "outputs": {"count": ("K",), "first": ("K", "d"), "second": ("K", "d")},
     },
 }

@@ -572,17 +572,17 @@ def factored_logpdf_from_weights(
         if changed(tile, whitening):
             for k in range(K):
                 for i in range(d):
-                    for l in range(d):
-                        if not every(abs(whitening[k, i, l]) < math.inf):
+                    for j in range(d):
+                        if not every(abs(whitening[k, i, j]) < math.inf):
                             return False
         live_peak_so_far = filled(rows, -math.inf)
         for j in range(K):
             whitened_squared_so_far = empty_sum(rows)
             for i in range(d):
                 whitened_so_far = empty_sum(rows)
-                for l in range(d):
-                    whitened_factor = x[l] - mean[j, l]
-                    whitened_so_far += whitened_factor * whitening[j, i, l]
+                for m in range(i + 1):
+                    whitened_factor = x[m] - mean[j, m]
+                    whitened_so_far += whitened_factor * whitening[j, i, m]
                 whitened = total(whitened_so_far)
                 whitened_squared_so_far += whitened**2
             whitened_squared = total(whitened_squared_so_far)
@@ -640,17 +640,17 @@ def factored_responsibilities_from_weights(
         if changed(tile, whitening):
             for k in range(K):
                 for i in range(d):
-                    for l in range(d):
-                        if not every(abs(whitening[k, i, l]) < math.inf):
+                    for j in range(d):
+                        if not every(abs(whitening[k, i, j]) < math.inf):
                             return False
         live_peak_so_far = filled(rows, -math.inf)
         for j in range(K):
             whitened_squared_so_far = empty_sum(rows)
             for i in range(d):
                 whitened_so_far = empty_sum(rows)
-                for l in range(d):
-                    whitened_factor = x[l] - mean[j, l]
-                    whitened_so_far += whitened_factor * whitening[j, i, l]
+                for m in range(i + 1):
+                    whitened_factor = x[m] - mean[j, m]
+                    whitened_so_far += whitened_factor * whitening[j, i, m]
                 whitened = total(whitened_so_far)
                 whitened_squared_so_far += whitened**2
             whitened_squared = total(whitened_squared_so_far)
@@ -689,12 +689,12 @@ def full_logpdf_from_weights(
         if changed(tile, cov):
             for k in range(K):
                 for i in range(d):
-                    for l in range(d):
-                        if not every(abs(cov[k, i, l]) < math.inf):
+                    for j in range(d):
+                        if not every(abs(cov[k, i, j]) < math.inf):
                             return False
                         if not every(
-                            abs(cov[k, i, l] - cov[k, l, i])
-                            <= 100 * epsilon(rows) * minimum(cov[k, i, i], cov[k, l, l])
+                            abs(cov[k, i, j] - cov[k, j, i])
+                            <= 100 * epsilon(rows) * minimum(cov[k, i, i], cov[k, j, j])
                         ):
                             return False
                     scale[k, i] = math.sqrt(cov[k, i, i])
@@ -796,12 +796,12 @@ def full_responsibilities_from_weights(
         if changed(tile, cov):
             for k in range(K):
                 for i in range(d):
-                    for l in range(d):
-                        if not every(abs(cov[k, i, l]) < math.inf):
+                    for j in range(d):
+                        if not every(abs(cov[k, i, j]) < math.inf):
                             return False
                         if not every(
-                            abs(cov[k, i, l] - cov[k, l, i])
-                            <= 100 * epsilon(rows) * minimum(cov[k, i, i], cov[k, l, l])
+                            abs(cov[k, i, j] - cov[k, j, i])
+                            <= 100 * epsilon(rows) * minimum(cov[k, i, i], cov[k, j, j])
                         ):
                             return False
                     scale[k, i] = math.sqrt(cov[k, i, i])
@@ -920,12 +920,12 @@ def full_logpdf_grad_from_weights(
         if changed(tile, cov):
             for k in range(K):
                 for i in range(d):
-                    for l in range(d):
-                        if not every(abs(cov[k, i, l]) < math.inf):
+                    for j in range(d):
+                        if not every(abs(cov[k, i, j]) < math.inf):
                             return False
                         if not every(
-                            abs(cov[k, i, l] - cov[k, l, i])
-                            <= 100 * epsilon(rows) * minimum(cov[k, i, i], cov[k, l, l])
+                            abs(cov[k, i, j] - cov[k, j, i])
+                            <= 100 * epsilon(rows) * minimum(cov[k, i, i], cov[k, j, j])
                         ):
                             return False
                     scale[k, i] = math.sqrt(cov[k, i, i])
@@ -967,8 +967,8 @@ def full_logpdf_grad_from_weights(
                 for i in range(d):
                     for j in range(d):
                         precision_so_far = empty_sum(rows)
-                        for l in range(i, d):
-                            precision_so_far += whitening[k, l, i] * whitening[k, l, j]
+                        for m in range(i, d):
+                            precision_so_far += whitening[k, m, i] * whitening[k, m, j]
                         precision[k, i, j] = total(precision_so_far)
         if changed(tile, mean):
             for k in range(K):
@@ -1085,14 +1085,14 @@ def factored_logpdf_from_logits(
         if changed(tile, whitening):
             for k in range(K):
                 for i in range(d):
-                    for l in range(d):
-                        if not every(abs(whitening[k, i, l]) < math.inf):
+                    for j in range(d):
+                        if not every(abs(whitening[k, i, j]) < math.inf):
                             return False
         for k in range(K):
             whitened_squared_so_far = empty_sum(rows)
             for i in range(d):
                 whitened_so_far = empty_sum(rows)
-                for j in range(d):
+                for j in range(i + 1):
                     whitened_factor = x[j] - mean[k, j]
                     whitened_so_far += whitened_factor * whitening[k, i, j]
                 whitened = total(whitened_so_far)
@@ -1156,14 +1156,14 @@ def factored_responsibilities_from_logits(
         if changed(tile, whitening):
             for k in range(K):
                 for i in range(d):
-                    for l in range(d):
-                        if not every(abs(whitening[k, i, l]) < math.inf):
+                    for j in range(d):
+                        if not every(abs(whitening[k, i, j]) < math.inf):
                             return False
         for k in range(K):
             whitened_squared_so_far = empty_sum(rows)
             for i in range(d):
                 whitened_so_far = empty_sum(rows)
-                for j in range(d):
+                for j in range(i + 1):
                     whitened_factor = x[j] - mean[k, j]
                     whitened_so_far += whitened_factor * whitening[k, i, j]
                 whitened = total(whitened_so_far)
@@ -1208,12 +1208,12 @@ def full_logpdf_from_logits(
         if changed(tile, cov):
             for k in range(K):
                 for i in range(d):
-                    for l in range(d):
-                        if not every(abs(cov[k, i, l]) < math.inf):
+                    for j in range(d):
+                        if not every(abs(cov[k, i, j]) < math.inf):
                             return False
                         if not every(
-                            abs(cov[k, i, l] - cov[k, l, i])
-                            <= 100 * epsilon(rows) * minimum(cov[k, i, i], cov[k, l, l])
+                            abs(cov[k, i, j] - cov[k, j, i])
+                            <= 100 * epsilon(rows) * minimum(cov[k, i, i], cov[k, j, j])
                         ):
                             return False
                     scale[k, i] = math.sqrt(cov[k, i, i])
@@ -1321,12 +1321,12 @@ def full_responsibilities_from_logits(
         if changed(tile, cov):
             for k in range(K):
                 for i in range(d):
-                    for l in range(d):
-                        if not every(abs(cov[k, i, l]) < math.inf):
+                    for j in range(d):
+                        if not every(abs(cov[k, i, j]) < math.inf):
                             return False
                         if not every(
-                            abs(cov[k, i, l] - cov[k, l, i])
-                            <= 100 * epsilon(rows) * minimum(cov[k, i, i], cov[k, l, l])
+                            abs(cov[k, i, j] - cov[k, j, i])
+                            <= 100 * epsilon(rows) * minimum(cov[k, i, i], cov[k, j, j])
                         ):
                             return False
                     scale[k, i] = math.sqrt(cov[k, i, i])
@@ -1449,12 +1449,12 @@ def full_logpdf_grad_from_logits(
         if changed(tile, cov):
             for k in range(K):
                 for i in range(d):
-                    for l in range(d):
-                        if not every(abs(cov[k, i, l]) < math.inf):
+                    for j in range(d):
+                        if not every(abs(cov[k, i, j]) < math.inf):
                             return False
                         if not every(
-                            abs(cov[k, i, l] - cov[k, l, i])
-                            <= 100 * epsilon(rows) * minimum(cov[k, i, i], cov[k, l, l])
+                            abs(cov[k, i, j] - cov[k, j, i])
+                            <= 100 * epsilon(rows) * minimum(cov[k, i, i], cov[k, j, j])
                         ):
                             return False
                     scale[k, i] = math.sqrt(cov[k, i, i])
@@ -1496,8 +1496,8 @@ def full_logpdf_grad_from_logits(
                 for i in range(d):
                     for j in range(d):
                         precision_so_far = empty_sum(rows)
-                        for l in range(i, d):
-                            precision_so_far += whitening[k, l, i] * whitening[k, l, j]
+                        for m in range(i, d):
+                            precision_so_far += whitening[k, m, i] * whitening[k, m, j]
                         precision[k, i, j] = total(precision_so_far)
         if changed(tile, logits):
             logits_max_so_far = filled(rows, -math.inf)
@@ -1576,6 +1576,391 @@ def full_logpdf_grad_from_logits(
     return True
 
 
+def expansion(
+    rows: Any, mean: Any, sigma: Any, centre_out: Any, reach_squared_out: Any, K: int, d: int
+) -> bool:
+    inverse_sigma = scratch(rows, (K, d), sigma)
+    centre = scratch(rows, (d,))
+    for tile in tiles(rows):
+        load(tile, mean, sigma)
+        if changed(tile, sigma):
+            for k in range(K):
+                for i in range(d):
+                    if not every(ordinary(sigma[k, i])):
+                        return False
+                    inverse_sigma[k, i] = 1 / sigma[k, i]
+        for i in range(d):
+            centre_sum_so_far = empty_sum(rows)
+            for k in range(K):
+                centre_sum_so_far += mean[k, i]
+            centre_sum = total(centre_sum_so_far)
+            centre[i] = centre_sum / K
+            centre_out[i] = centre[i]
+        for k in range(K):
+            reach_squared_so_far = empty_sum(rows)
+            for i in range(d):
+                if not every(abs(mean[k, i]) < math.inf):
+                    return False
+                centred_mean = mean[k, i] - centre[i]
+                reach_squared_so_far += (centred_mean * inverse_sigma[k, i]) ** 2
+            reach_squared = total(reach_squared_so_far)
+            reach_squared_out[k] = reach_squared
+        store(tile, centre_out, reach_squared_out)
+    return True
+
+
+def expanded_logpdf_from_weights(
+    rows: Any, x: Any, mean: Any, sigma: Any, weights: Any, out: Any, K: int, d: int
+) -> bool:
+    centre = scratch(rows, (d,), mean)
+    centred_mean = scratch(rows, (K, d), mean)
+    quadratic = scratch(rows, (K, d), sigma)
+    sigma_log_sum = scratch(rows, (K,), sigma)
+    weights_sum = filled(rows, 0.0)
+    veto = scratch(rows, (K,), weights)
+    weight_sum = filled(rows, 0.0)
+    linear = scratch(rows, (K, d), mean, sigma)
+    constant = scratch(rows, (K,), mean, sigma)
+    centred_point = scratch(rows, (d,))
+    expanded_component = scratch(rows, (K,))
+    for tile in tiles(rows):
+        load(tile, x, mean, sigma, weights)
+        if changed(tile, mean):
+            for i in range(d):
+                mean_sum_so_far = empty_sum(rows)
+                for k in range(K):
+                    mean_sum_so_far += mean[k, i]
+                mean_sum = total(mean_sum_so_far)
+                centre[i] = mean_sum / K
+            for k in range(K):
+                for i in range(d):
+                    if not every(abs(mean[k, i]) < math.inf):
+                        return False
+                    centred_mean[k, i] = mean[k, i] - centre[i]
+        if changed(tile, sigma):
+            for k in range(K):
+                sigma_log_sum_so_far = empty_log_sum(rows)
+                for i in range(d):
+                    if not every(ordinary(sigma[k, i])):
+                        return False
+                    quadratic[k, i] = -0.5 / sigma[k, i] ** 2
+                    sigma_log_sum_so_far = add_log(sigma_log_sum_so_far, sigma[k, i])
+                sigma_log_sum[k] = total(sigma_log_sum_so_far)
+        if changed(tile, weights):
+            weights_sum_so_far = empty_sum(rows)
+            for k in range(K):
+                if not every((weights[k] >= 0) & (weights[k] < math.inf)):
+                    return False
+                weights_sum_so_far += weights[k]
+                veto[k] = where(weights[k] > 0, 0, -math.inf)
+            weights_sum = total(weights_sum_so_far)
+            if not every(abs(weights_sum - 1) < 0.0198):
+                return False
+            weight_sum = weights_sum
+        if changed(tile, mean, sigma):
+            for k in range(K):
+                reach_squared_so_far = empty_sum(rows)
+                for i in range(d):
+                    linear[k, i] = centred_mean[k, i] / sigma[k, i] ** 2
+                    reach_squared_so_far += (centred_mean[k, i] / sigma[k, i]) ** 2
+                reach_squared = total(reach_squared_so_far)
+                constant[k] = (
+                    -0.5 * math.log(2 * math.pi) * d - sigma_log_sum[k] - 0.5 * reach_squared
+                )
+        for i in range(d):
+            centred_point[i] = x[i] - centre[i]
+        for k in range(K):
+            expanded_component_sum_so_far = empty_sum(rows)
+            expanded_component_sum_2_so_far = empty_sum(rows)
+            for i in range(d):
+                expanded_component_sum_so_far += centred_point[i] ** 2 * quadratic[k, i]
+                expanded_component_sum_2_so_far += centred_point[i] * linear[k, i]
+            expanded_component_sum = total(expanded_component_sum_so_far)
+            expanded_component_sum_2 = total(expanded_component_sum_2_so_far)
+            expanded_component[k] = expanded_component_sum + expanded_component_sum_2 + constant[k]
+        live_peak_so_far = filled(rows, -math.inf)
+        for j in range(K):
+            live_peak_so_far = maximum(live_peak_so_far, expanded_component[j] + veto[j])
+        live_peak = live_peak_so_far
+        live_shift = where(live_peak > -math.inf, live_peak, 0)
+        weighted_total_so_far = empty_sum(rows)
+        for j in range(K):
+            weighted_term = weights[j] * math.exp(minimum(80, expanded_component[j] - live_shift))
+            weighted_total_so_far += weighted_term
+        weighted_total = total(weighted_total_so_far)
+        logpdf_from_weights = live_shift + math.log(weighted_total / weight_sum)
+        out[()] = logpdf_from_weights
+        store(tile, out)
+    return True
+
+
+def expanded_responsibilities_from_weights(
+    rows: Any, x: Any, mean: Any, sigma: Any, weights: Any, out: Any, K: int, d: int
+) -> bool:
+    centre = scratch(rows, (d,), mean)
+    centred_mean = scratch(rows, (K, d), mean)
+    quadratic = scratch(rows, (K, d), sigma)
+    sigma_log_sum = scratch(rows, (K,), sigma)
+    weights_sum = filled(rows, 0.0)
+    veto = scratch(rows, (K,), weights)
+    linear = scratch(rows, (K, d), mean, sigma)
+    constant = scratch(rows, (K,), mean, sigma)
+    centred_point = scratch(rows, (d,))
+    expanded_component = scratch(rows, (K,))
+    weighted_term = scratch(rows, (K,))
+    for tile in tiles(rows):
+        load(tile, x, mean, sigma, weights)
+        if changed(tile, mean):
+            for i in range(d):
+                mean_sum_so_far = empty_sum(rows)
+                for k in range(K):
+                    mean_sum_so_far += mean[k, i]
+                mean_sum = total(mean_sum_so_far)
+                centre[i] = mean_sum / K
+            for k in range(K):
+                for i in range(d):
+                    if not every(abs(mean[k, i]) < math.inf):
+                        return False
+                    centred_mean[k, i] = mean[k, i] - centre[i]
+        if changed(tile, sigma):
+            for k in range(K):
+                sigma_log_sum_so_far = empty_log_sum(rows)
+                for i in range(d):
+                    if not every(ordinary(sigma[k, i])):
+                        return False
+                    quadratic[k, i] = -0.5 / sigma[k, i] ** 2
+                    sigma_log_sum_so_far = add_log(sigma_log_sum_so_far, sigma[k, i])
+                sigma_log_sum[k] = total(sigma_log_sum_so_far)
+        if changed(tile, weights):
+            weights_sum_so_far = empty_sum(rows)
+            for k in range(K):
+                if not every((weights[k] >= 0) & (weights[k] < math.inf)):
+                    return False
+                weights_sum_so_far += weights[k]
+                veto[k] = where(weights[k] > 0, 0, -math.inf)
+            weights_sum = total(weights_sum_so_far)
+            if not every(abs(weights_sum - 1) < 0.0198):
+                return False
+        if changed(tile, mean, sigma):
+            for k in range(K):
+                reach_squared_so_far = empty_sum(rows)
+                for i in range(d):
+                    linear[k, i] = centred_mean[k, i] / sigma[k, i] ** 2
+                    reach_squared_so_far += (centred_mean[k, i] / sigma[k, i]) ** 2
+                reach_squared = total(reach_squared_so_far)
+                constant[k] = (
+                    -0.5 * math.log(2 * math.pi) * d - sigma_log_sum[k] - 0.5 * reach_squared
+                )
+        for i in range(d):
+            centred_point[i] = x[i] - centre[i]
+        for k in range(K):
+            expanded_component_sum_so_far = empty_sum(rows)
+            expanded_component_sum_2_so_far = empty_sum(rows)
+            for i in range(d):
+                expanded_component_sum_so_far += centred_point[i] ** 2 * quadratic[k, i]
+                expanded_component_sum_2_so_far += centred_point[i] * linear[k, i]
+            expanded_component_sum = total(expanded_component_sum_so_far)
+            expanded_component_sum_2 = total(expanded_component_sum_2_so_far)
+            expanded_component[k] = expanded_component_sum + expanded_component_sum_2 + constant[k]
+        live_peak_so_far = filled(rows, -math.inf)
+        for j in range(K):
+            live_peak_so_far = maximum(live_peak_so_far, expanded_component[j] + veto[j])
+        live_peak = live_peak_so_far
+        live_shift = where(live_peak > -math.inf, live_peak, 0)
+        for k in range(K):
+            weighted_term[k] = weights[k] * math.exp(
+                minimum(80, expanded_component[k] - live_shift)
+            )
+        weighted_total_so_far = empty_sum(rows)
+        for j in range(K):
+            weighted_total_so_far += weighted_term[j]
+        weighted_total = total(weighted_total_so_far)
+        for k in range(K):
+            share_from_weights = weighted_term[k] / weighted_total
+            out[k] = share_from_weights
+        store(tile, out)
+    return True
+
+
+def expanded_logpdf_from_logits(
+    rows: Any, x: Any, mean: Any, sigma: Any, logits: Any, out: Any, K: int, d: int
+) -> bool:
+    logits_max = filled(rows, 0.0)
+    top_logit = filled(rows, 0.0)
+    lowered_logit = scratch(rows, (K,), logits)
+    mass = filled(rows, 0.0)
+    centre = scratch(rows, (d,), mean)
+    centred_mean = scratch(rows, (K, d), mean)
+    quadratic = scratch(rows, (K, d), sigma)
+    sigma_log_sum = scratch(rows, (K,), sigma)
+    linear = scratch(rows, (K, d), mean, sigma)
+    constant = scratch(rows, (K,), mean, sigma)
+    centred_point = scratch(rows, (d,))
+    score = scratch(rows, (K,))
+    for tile in tiles(rows):
+        load(tile, x, mean, sigma, logits)
+        if changed(tile, logits):
+            logits_max_so_far = filled(rows, -math.inf)
+            for k in range(K):
+                logits_max_so_far = maximum(logits_max_so_far, logits[k])
+            logits_max = logits_max_so_far
+            if not every(abs(logits_max) < math.inf):
+                return False
+            top_logit = logits_max
+            for k in range(K):
+                lowered_logit[k] = logits[k] - top_logit
+            mass_so_far = empty_sum(rows)
+            for j in range(K):
+                prior = math.exp(lowered_logit[j])
+                mass_so_far += prior
+            mass = total(mass_so_far)
+        if changed(tile, mean):
+            for i in range(d):
+                mean_sum_so_far = empty_sum(rows)
+                for k in range(K):
+                    mean_sum_so_far += mean[k, i]
+                mean_sum = total(mean_sum_so_far)
+                centre[i] = mean_sum / K
+            for k in range(K):
+                for i in range(d):
+                    if not every(abs(mean[k, i]) < math.inf):
+                        return False
+                    centred_mean[k, i] = mean[k, i] - centre[i]
+        if changed(tile, sigma):
+            for k in range(K):
+                sigma_log_sum_so_far = empty_log_sum(rows)
+                for i in range(d):
+                    if not every(ordinary(sigma[k, i])):
+                        return False
+                    quadratic[k, i] = -0.5 / sigma[k, i] ** 2
+                    sigma_log_sum_so_far = add_log(sigma_log_sum_so_far, sigma[k, i])
+                sigma_log_sum[k] = total(sigma_log_sum_so_far)
+        if changed(tile, mean, sigma):
+            for k in range(K):
+                reach_squared_so_far = empty_sum(rows)
+                for i in range(d):
+                    linear[k, i] = centred_mean[k, i] / sigma[k, i] ** 2
+                    reach_squared_so_far += (centred_mean[k, i] / sigma[k, i]) ** 2
+                reach_squared = total(reach_squared_so_far)
+                constant[k] = (
+                    -0.5 * math.log(2 * math.pi) * d - sigma_log_sum[k] - 0.5 * reach_squared
+                )
+        for i in range(d):
+            centred_point[i] = x[i] - centre[i]
+        for k in range(K):
+            expanded_component_sum_so_far = empty_sum(rows)
+            expanded_component_sum_2_so_far = empty_sum(rows)
+            for i in range(d):
+                expanded_component_sum_so_far += centred_point[i] ** 2 * quadratic[k, i]
+                expanded_component_sum_2_so_far += centred_point[i] * linear[k, i]
+            expanded_component_sum = total(expanded_component_sum_so_far)
+            expanded_component_sum_2 = total(expanded_component_sum_2_so_far)
+            expanded_component = expanded_component_sum + expanded_component_sum_2 + constant[k]
+            score[k] = expanded_component + lowered_logit[k]
+        peak_so_far = filled(rows, -math.inf)
+        for j in range(K):
+            peak_so_far = maximum(peak_so_far, score[j])
+        peak = peak_so_far
+        shift = where(peak > -math.inf, peak, 0)
+        total_so_far = empty_sum(rows)
+        for j in range(K):
+            term = math.exp(score[j] - shift)
+            total_so_far += term
+        total_2 = total(total_so_far)
+        logpdf_from_logits = shift + math.log(total_2 / mass)
+        out[()] = logpdf_from_logits
+        store(tile, out)
+    return True
+
+
+def expanded_responsibilities_from_logits(
+    rows: Any, x: Any, mean: Any, sigma: Any, logits: Any, out: Any, K: int, d: int
+) -> bool:
+    logits_max = filled(rows, 0.0)
+    top_logit = filled(rows, 0.0)
+    lowered_logit = scratch(rows, (K,), logits)
+    centre = scratch(rows, (d,), mean)
+    centred_mean = scratch(rows, (K, d), mean)
+    quadratic = scratch(rows, (K, d), sigma)
+    sigma_log_sum = scratch(rows, (K,), sigma)
+    linear = scratch(rows, (K, d), mean, sigma)
+    constant = scratch(rows, (K,), mean, sigma)
+    centred_point = scratch(rows, (d,))
+    score = scratch(rows, (K,))
+    term = scratch(rows, (K,))
+    for tile in tiles(rows):
+        load(tile, x, mean, sigma, logits)
+        if changed(tile, logits):
+            logits_max_so_far = filled(rows, -math.inf)
+            for k in range(K):
+                logits_max_so_far = maximum(logits_max_so_far, logits[k])
+            logits_max = logits_max_so_far
+            if not every(abs(logits_max) < math.inf):
+                return False
+            top_logit = logits_max
+            for k in range(K):
+                lowered_logit[k] = logits[k] - top_logit
+        if changed(tile, mean):
+            for i in range(d):
+                mean_sum_so_far = empty_sum(rows)
+                for k in range(K):
+                    mean_sum_so_far += mean[k, i]
+                mean_sum = total(mean_sum_so_far)
+                centre[i] = mean_sum / K
+            for k in range(K):
+                for i in range(d):
+                    if not every(abs(mean[k, i]) < math.inf):
+                        return False
+                    centred_mean[k, i] = mean[k, i] - centre[i]
+        if changed(tile, sigma):
+            for k in range(K):
+                sigma_log_sum_so_far = empty_log_sum(rows)
+                for i in range(d):
+                    if not every(ordinary(sigma[k, i])):
+                        return False
+                    quadratic[k, i] = -0.5 / sigma[k, i] ** 2
+                    sigma_log_sum_so_far = add_log(sigma_log_sum_so_far, sigma[k, i])
+                sigma_log_sum[k] = total(sigma_log_sum_so_far)
+        if changed(tile, mean, sigma):
+            for k in range(K):
+                reach_squared_so_far = empty_sum(rows)
+                for i in range(d):
+                    linear[k, i] = centred_mean[k, i] / sigma[k, i] ** 2
+                    reach_squared_so_far += (centred_mean[k, i] / sigma[k, i]) ** 2
+                reach_squared = total(reach_squared_so_far)
+                constant[k] = (
+                    -0.5 * math.log(2 * math.pi) * d - sigma_log_sum[k] - 0.5 * reach_squared
+                )
+        for i in range(d):
+            centred_point[i] = x[i] - centre[i]
+        for k in range(K):
+            expanded_component_sum_so_far = empty_sum(rows)
+            expanded_component_sum_2_so_far = empty_sum(rows)
+            for i in range(d):
+                expanded_component_sum_so_far += centred_point[i] ** 2 * quadratic[k, i]
+                expanded_component_sum_2_so_far += centred_point[i] * linear[k, i]
+            expanded_component_sum = total(expanded_component_sum_so_far)
+            expanded_component_sum_2 = total(expanded_component_sum_2_so_far)
+            expanded_component = expanded_component_sum + expanded_component_sum_2 + constant[k]
+            score[k] = expanded_component + lowered_logit[k]
+        peak_so_far = filled(rows, -math.inf)
+        for j in range(K):
+            peak_so_far = maximum(peak_so_far, score[j])
+        peak = peak_so_far
+        shift = where(peak > -math.inf, peak, 0)
+        for k in range(K):
+            term[k] = math.exp(score[k] - shift)
+        total_so_far = empty_sum(rows)
+        for j in range(K):
+            total_so_far += term[j]
+        total_2 = total(total_so_far)
+        for k in range(K):
+            share_from_logits = term[k] / total_2
+            out[k] = share_from_logits
+        store(tile, out)
+    return True
+
+
 def best_weights(rows: Any, counts: Any, out: Any, K: int) -> bool:
     for tile in tiles(rows):
         load(tile, counts)
@@ -1589,6 +1974,89 @@ def best_weights(rows: Any, counts: Any, out: Any, K: int) -> bool:
             best_weight = counts[k] / counts_sum
             out[k] = best_weight
         store(tile, out)
+    return True
+
+
+def diagonal_e_step(
+    rows: Any,
+    x: Any,
+    mean: Any,
+    sigma: Any,
+    weights: Any,
+    sample_weight: Any,
+    loglik_out: Any,
+    count_out: Any,
+    K: int,
+    d: int,
+) -> bool:
+    inverse_sigma = scratch(rows, (K, d), sigma)
+    sigma_log_sum = scratch(rows, (K,), sigma)
+    weights_sum = filled(rows, 0.0)
+    veto = scratch(rows, (K,), weights)
+    weight_sum = filled(rows, 0.0)
+    diagonal_component = scratch(rows, (K,))
+    weighted_term = scratch(rows, (K,))
+    for tile in tiles(rows):
+        load(tile, x, mean, sigma, weights, sample_weight)
+        if changed(tile, mean):
+            for k in range(K):
+                for i in range(d):
+                    if not every(abs(mean[k, i]) < math.inf):
+                        return False
+        if changed(tile, sample_weight) and (
+            not every((sample_weight[()] >= 0) & (sample_weight[()] < math.inf))
+        ):
+            return False
+        if changed(tile, sigma):
+            for k in range(K):
+                sigma_log_sum_so_far = empty_log_sum(rows)
+                for i in range(d):
+                    if not every(ordinary(sigma[k, i])):
+                        return False
+                    inverse_sigma[k, i] = 1 / sigma[k, i]
+                    sigma_log_sum_so_far = add_log(sigma_log_sum_so_far, sigma[k, i])
+                sigma_log_sum[k] = total(sigma_log_sum_so_far)
+        if changed(tile, weights):
+            weights_sum_so_far = empty_sum(rows)
+            for k in range(K):
+                if not every((weights[k] >= 0) & (weights[k] < math.inf)):
+                    return False
+                weights_sum_so_far += weights[k]
+                veto[k] = where(weights[k] > 0, 0, -math.inf)
+            weights_sum = total(weights_sum_so_far)
+            if not every(abs(weights_sum - 1) < 0.0198):
+                return False
+            weight_sum = weights_sum
+        for k in range(K):
+            mahalanobis_squared_so_far = empty_sum(rows)
+            for i in range(d):
+                standardised = inverse_sigma[k, i] * (x[i] - mean[k, i])
+                mahalanobis_squared_so_far += standardised**2
+            mahalanobis_squared = total(mahalanobis_squared_so_far)
+            diagonal_component[k] = (
+                -0.5 * math.log(2 * math.pi) * d - sigma_log_sum[k] - 0.5 * mahalanobis_squared
+            )
+        live_peak_so_far = filled(rows, -math.inf)
+        for j in range(K):
+            live_peak_so_far = maximum(live_peak_so_far, diagonal_component[j] + veto[j])
+        live_peak = live_peak_so_far
+        live_shift = where(live_peak > -math.inf, live_peak, 0)
+        for k in range(K):
+            weighted_term[k] = weights[k] * math.exp(
+                minimum(80, diagonal_component[k] - live_shift)
+            )
+        weighted_total_so_far = empty_sum(rows)
+        for j in range(K):
+            weighted_total_so_far += weighted_term[j]
+        weighted_total = total(weighted_total_so_far)
+        logpdf_from_weights = live_shift + math.log(weighted_total / weight_sum)
+        loglik_term = logpdf_from_weights * sample_weight[()]
+        loglik_out[()] = loglik_term
+        for k in range(K):
+            share_from_weights = weighted_term[k] / weighted_total
+            count_term = sample_weight[()] * share_from_weights
+            count_out[k] = count_term
+        store(tile, loglik_out, count_out)
     return True
 
 
@@ -1621,9 +2089,10 @@ def diagonal_em_terms(
                 for i in range(d):
                     if not every(abs(mean[k, i]) < math.inf):
                         return False
-        if changed(tile, sample_weight):
-            if not every((sample_weight[()] >= 0) & (sample_weight[()] < math.inf)):
-                return False
+        if changed(tile, sample_weight) and (
+            not every((sample_weight[()] >= 0) & (sample_weight[()] < math.inf))
+        ):
+            return False
         if changed(tile, sigma):
             for k in range(K):
                 sigma_log_sum_so_far = empty_log_sum(rows)
@@ -1683,7 +2152,7 @@ def diagonal_em_terms(
     return True
 
 
-def full_em_terms(
+def full_e_step(
     rows: Any,
     x: Any,
     mean: Any,
@@ -1712,9 +2181,10 @@ def full_em_terms(
                 for i in range(d):
                     if not every(abs(mean[k, i]) < math.inf):
                         return False
-        if changed(tile, sample_weight):
-            if not every((sample_weight[()] >= 0) & (sample_weight[()] < math.inf)):
-                return False
+        if changed(tile, sample_weight) and (
+            not every((sample_weight[()] >= 0) & (sample_weight[()] < math.inf))
+        ):
+            return False
         if changed(tile, weights):
             weights_sum_so_far = empty_sum(rows)
             for k in range(K):
@@ -1729,17 +2199,17 @@ def full_em_terms(
         if changed(tile, whitening):
             for k in range(K):
                 for i in range(d):
-                    for l in range(d):
-                        if not every(abs(whitening[k, i, l]) < math.inf):
+                    for j in range(d):
+                        if not every(abs(whitening[k, i, j]) < math.inf):
                             return False
         live_peak_so_far = filled(rows, -math.inf)
         for j in range(K):
             whitened_squared_so_far = empty_sum(rows)
             for i in range(d):
                 whitened_so_far = empty_sum(rows)
-                for l in range(d):
-                    whitened_factor = x[l] - mean[j, l]
-                    whitened_so_far += whitened_factor * whitening[j, i, l]
+                for m in range(i + 1):
+                    whitened_factor = x[m] - mean[j, m]
+                    whitened_so_far += whitened_factor * whitening[j, i, m]
                 whitened = total(whitened_so_far)
                 whitened_squared_so_far += whitened**2
             whitened_squared = total(whitened_squared_so_far)
@@ -1761,4 +2231,252 @@ def full_em_terms(
             count_term = sample_weight[()] * share_from_weights
             count_out[k] = count_term
         store(tile, loglik_out, count_out)
+    return True
+
+
+def full_em_terms(
+    rows: Any,
+    x: Any,
+    mean: Any,
+    whitening: Any,
+    log_det: Any,
+    weights: Any,
+    sample_weight: Any,
+    loglik_out: Any,
+    count_out: Any,
+    first_out: Any,
+    second_out: Any,
+    K: int,
+    d: int,
+) -> bool:
+    weights_sum = filled(rows, 0.0)
+    veto = scratch(rows, (K,), weights)
+    weight_sum = filled(rows, 0.0)
+    whitened_logpdf = scratch(rows, (K,))
+    weighted_term = scratch(rows, (K,))
+    count_term = scratch(rows, (K,))
+    for tile in tiles(rows):
+        load(tile, x, mean, whitening, log_det, weights, sample_weight)
+        if changed(tile, log_det):
+            for k in range(K):
+                if not every(abs(log_det[k]) < math.inf):
+                    return False
+        if changed(tile, mean):
+            for k in range(K):
+                for i in range(d):
+                    if not every(abs(mean[k, i]) < math.inf):
+                        return False
+        if changed(tile, sample_weight) and (
+            not every((sample_weight[()] >= 0) & (sample_weight[()] < math.inf))
+        ):
+            return False
+        if changed(tile, weights):
+            weights_sum_so_far = empty_sum(rows)
+            for k in range(K):
+                if not every((weights[k] >= 0) & (weights[k] < math.inf)):
+                    return False
+                weights_sum_so_far += weights[k]
+                veto[k] = where(weights[k] > 0, 0, -math.inf)
+            weights_sum = total(weights_sum_so_far)
+            if not every(abs(weights_sum - 1) < 0.0198):
+                return False
+            weight_sum = weights_sum
+        if changed(tile, whitening):
+            for k in range(K):
+                for i in range(d):
+                    for j in range(d):
+                        if not every(abs(whitening[k, i, j]) < math.inf):
+                            return False
+        live_peak_so_far = filled(rows, -math.inf)
+        for j in range(K):
+            whitened_squared_so_far = empty_sum(rows)
+            for i in range(d):
+                whitened_so_far = empty_sum(rows)
+                for m in range(i + 1):
+                    whitened_factor = x[m] - mean[j, m]
+                    whitened_so_far += whitened_factor * whitening[j, i, m]
+                whitened = total(whitened_so_far)
+                whitened_squared_so_far += whitened**2
+            whitened_squared = total(whitened_squared_so_far)
+            whitened_logpdf[j] = -0.5 * (math.log(2 * math.pi) * d + log_det[j] + whitened_squared)
+            live_peak_so_far = maximum(live_peak_so_far, veto[j] + whitened_logpdf[j])
+        live_peak = live_peak_so_far
+        live_shift = where(live_peak > -math.inf, live_peak, 0)
+        for k in range(K):
+            weighted_term[k] = weights[k] * math.exp(minimum(80, whitened_logpdf[k] - live_shift))
+        weighted_total_so_far = empty_sum(rows)
+        for j in range(K):
+            weighted_total_so_far += weighted_term[j]
+        weighted_total = total(weighted_total_so_far)
+        logpdf_from_weights = live_shift + math.log(weighted_total / weight_sum)
+        loglik_term = logpdf_from_weights * sample_weight[()]
+        for k in range(K):
+            share_from_weights = weighted_term[k] / weighted_total
+            count_term[k] = sample_weight[()] * share_from_weights
+            count_out[k] = count_term[k]
+            for i in range(d):
+                error = x[i] - mean[k, i]
+                full_first_term = count_term[k] * error
+                first_out[k, i] = full_first_term
+                for j in range(d):
+                    error = x[j] - mean[k, j]
+                    error_2 = x[i] - mean[k, i]
+                    full_first_term = count_term[k] * error_2
+                    full_second_term = error * full_first_term
+                    second_out[k, i, j] = full_second_term
+        loglik_out[()] = loglik_term
+        store(tile, loglik_out, count_out, first_out, second_out)
+    return True
+
+
+def expanded_e_step(
+    rows: Any,
+    x: Any,
+    mean: Any,
+    sigma: Any,
+    weights: Any,
+    sample_weight: Any,
+    loglik_out: Any,
+    count_out: Any,
+    K: int,
+    d: int,
+) -> bool:
+    centre = scratch(rows, (d,), mean)
+    centred_mean = scratch(rows, (K, d), mean)
+    quadratic = scratch(rows, (K, d), sigma)
+    sigma_log_sum = scratch(rows, (K,), sigma)
+    weights_sum = filled(rows, 0.0)
+    veto = scratch(rows, (K,), weights)
+    weight_sum = filled(rows, 0.0)
+    linear = scratch(rows, (K, d), mean, sigma)
+    constant = scratch(rows, (K,), mean, sigma)
+    centred_point = scratch(rows, (d,))
+    expanded_component = scratch(rows, (K,))
+    weighted_term = scratch(rows, (K,))
+    for tile in tiles(rows):
+        load(tile, x, mean, sigma, weights, sample_weight)
+        if changed(tile, mean):
+            for i in range(d):
+                mean_sum_so_far = empty_sum(rows)
+                for k in range(K):
+                    mean_sum_so_far += mean[k, i]
+                mean_sum = total(mean_sum_so_far)
+                centre[i] = mean_sum / K
+            for k in range(K):
+                for i in range(d):
+                    if not every(abs(mean[k, i]) < math.inf):
+                        return False
+                    centred_mean[k, i] = mean[k, i] - centre[i]
+        if changed(tile, sample_weight) and (
+            not every((sample_weight[()] >= 0) & (sample_weight[()] < math.inf))
+        ):
+            return False
+        if changed(tile, sigma):
+            for k in range(K):
+                sigma_log_sum_so_far = empty_log_sum(rows)
+                for i in range(d):
+                    if not every(ordinary(sigma[k, i])):
+                        return False
+                    quadratic[k, i] = -0.5 / sigma[k, i] ** 2
+                    sigma_log_sum_so_far = add_log(sigma_log_sum_so_far, sigma[k, i])
+                sigma_log_sum[k] = total(sigma_log_sum_so_far)
+        if changed(tile, weights):
+            weights_sum_so_far = empty_sum(rows)
+            for k in range(K):
+                if not every((weights[k] >= 0) & (weights[k] < math.inf)):
+                    return False
+                weights_sum_so_far += weights[k]
+                veto[k] = where(weights[k] > 0, 0, -math.inf)
+            weights_sum = total(weights_sum_so_far)
+            if not every(abs(weights_sum - 1) < 0.0198):
+                return False
+            weight_sum = weights_sum
+        if changed(tile, mean, sigma):
+            for k in range(K):
+                reach_squared_so_far = empty_sum(rows)
+                for i in range(d):
+                    linear[k, i] = centred_mean[k, i] / sigma[k, i] ** 2
+                    reach_squared_so_far += (centred_mean[k, i] / sigma[k, i]) ** 2
+                reach_squared = total(reach_squared_so_far)
+                constant[k] = (
+                    -0.5 * math.log(2 * math.pi) * d - sigma_log_sum[k] - 0.5 * reach_squared
+                )
+        for i in range(d):
+            centred_point[i] = x[i] - centre[i]
+        for k in range(K):
+            expanded_component_sum_so_far = empty_sum(rows)
+            expanded_component_sum_2_so_far = empty_sum(rows)
+            for i in range(d):
+                expanded_component_sum_so_far += centred_point[i] ** 2 * quadratic[k, i]
+                expanded_component_sum_2_so_far += centred_point[i] * linear[k, i]
+            expanded_component_sum = total(expanded_component_sum_so_far)
+            expanded_component_sum_2 = total(expanded_component_sum_2_so_far)
+            expanded_component[k] = expanded_component_sum + expanded_component_sum_2 + constant[k]
+        live_peak_so_far = filled(rows, -math.inf)
+        for j in range(K):
+            live_peak_so_far = maximum(live_peak_so_far, expanded_component[j] + veto[j])
+        live_peak = live_peak_so_far
+        live_shift = where(live_peak > -math.inf, live_peak, 0)
+        for k in range(K):
+            weighted_term[k] = weights[k] * math.exp(
+                minimum(80, expanded_component[k] - live_shift)
+            )
+        weighted_total_so_far = empty_sum(rows)
+        for j in range(K):
+            weighted_total_so_far += weighted_term[j]
+        weighted_total = total(weighted_total_so_far)
+        logpdf_from_weights = live_shift + math.log(weighted_total / weight_sum)
+        loglik_term = logpdf_from_weights * sample_weight[()]
+        loglik_out[()] = loglik_term
+        for k in range(K):
+            share_from_weights = weighted_term[k] / weighted_total
+            count_term = sample_weight[()] * share_from_weights
+            count_out[k] = count_term
+        store(tile, loglik_out, count_out)
+    return True
+
+
+def block_sums(
+    rows: Any,
+    points: Any,
+    shares: Any,
+    centre: Any,
+    count_out: Any,
+    first_out: Any,
+    second_out: Any,
+    K: int,
+    N: int,
+    d: int,
+) -> bool:
+    block_count = scratch(rows, (K,), shares)
+    for tile in tiles(rows):
+        load(tile, points, shares, centre)
+        if changed(tile, centre):
+            for i in range(d):
+                if not every(abs(centre[i]) < math.inf):
+                    return False
+        if changed(tile, shares):
+            for i in range(N):
+                for k in range(K):
+                    if not every((shares[i, k] >= 0) & (shares[i, k] < math.inf)):
+                        return False
+            for k in range(K):
+                block_count_so_far = empty_sum(rows)
+                for j in range(N):
+                    block_count_so_far += shares[j, k]
+                block_count[k] = total(block_count_so_far)
+        for k in range(K):
+            count_out[k] = block_count[k]
+            for i in range(d):
+                block_first_so_far = empty_sum(rows)
+                block_second_so_far = empty_sum(rows)
+                for j in range(N):
+                    centred_points = points[j, i] - centre[i]
+                    block_first_so_far += centred_points * shares[j, k]
+                    block_second_so_far += shares[j, k] * centred_points**2
+                block_first = total(block_first_so_far)
+                first_out[k, i] = block_first
+                block_second = total(block_second_so_far)
+                second_out[k, i] = block_second
+        store(tile, count_out, first_out, second_out)
     return True

@@ -15,56 +15,6 @@ from array_api_compat import array_namespace, device, is_array_api_obj
 Array = Any
 
 
-class ProcessNoiseResult(NamedTuple):
-    position: Array
-    cross: Array
-    velocity: Array
-
-
-def process_noise(gap: Array, smoothness_var: Array) -> ProcessNoiseResult:
-    """The entries of a link's covariance Q.
-
-    Args:
-        gap: (...), nonnegative: the distance between two indices
-        smoothness_var: (...), positive: the variance the velocity gains a unit
-
-    Returns:
-        position: (...), from equation "position_var" of the chapter "optimising_indices"
-        cross: (...), from equation "cross_var" of the chapter "optimising_indices"
-        velocity: (...), from equation "velocity_var" of the chapter "optimising_indices"
-    """
-    _, gap, smoothness_var = _as_arrays(gap, smoothness_var)
-    position_var = 1 / 3 * smoothness_var * gap**3
-    cross_var = 0.5 * smoothness_var * gap**2
-    velocity_var = gap * smoothness_var
-    return ProcessNoiseResult(position_var, cross_var, velocity_var)
-
-
-class ProcessNoiseRootResult(NamedTuple):
-    first: Array
-    cross: Array
-    second: Array
-
-
-def process_noise_root(gap: Array, smoothness_var: Array) -> ProcessNoiseRootResult:
-    """The entries of Q's Cholesky factor.
-
-    Args:
-        gap: (...), nonnegative: the distance between two indices
-        smoothness_var: (...), positive: the variance the velocity gains a unit
-
-    Returns:
-        first: (...), from equation "first_root" of the chapter "optimising_indices"
-        cross: (...), from equation "cross_root" of the chapter "optimising_indices"
-        second: (...), from equation "second_root" of the chapter "optimising_indices"
-    """
-    xp, gap, smoothness_var = _as_arrays(gap, smoothness_var)
-    first_root = 1 / 3 * math.sqrt(3) * gap**1.5 * xp.sqrt(smoothness_var)
-    cross_root = 0.5 * math.sqrt(3) * xp.sqrt(gap) * xp.sqrt(smoothness_var)
-    second_root = 0.5 * xp.sqrt(gap) * xp.sqrt(smoothness_var)
-    return ProcessNoiseRootResult(first_root, cross_root, second_root)
-
-
 def advance(
     velocity: Array,
     position_multiplier: Array,
@@ -126,6 +76,56 @@ def advance_rate(
     )
 
 
+class ProcessNoiseResult(NamedTuple):
+    position: Array
+    cross: Array
+    velocity: Array
+
+
+def process_noise(gap: Array, smoothness_var: Array) -> ProcessNoiseResult:
+    """The entries of a link's covariance Q.
+
+    Args:
+        gap: (...), nonnegative: the distance between two indices
+        smoothness_var: (...), positive: the variance the velocity gains a unit
+
+    Returns:
+        position: (...), from equation "position_var" of the chapter "optimising_indices"
+        cross: (...), from equation "cross_var" of the chapter "optimising_indices"
+        velocity: (...), from equation "velocity_var" of the chapter "optimising_indices"
+    """
+    _, gap, smoothness_var = _as_arrays(gap, smoothness_var)
+    position_var = 1 / 3 * smoothness_var * gap**3
+    cross_var = 0.5 * smoothness_var * gap**2
+    velocity_var = gap * smoothness_var
+    return ProcessNoiseResult(position_var, cross_var, velocity_var)
+
+
+class ProcessNoiseRootResult(NamedTuple):
+    first: Array
+    cross: Array
+    second: Array
+
+
+def process_noise_root(gap: Array, smoothness_var: Array) -> ProcessNoiseRootResult:
+    """The entries of Q's Cholesky factor.
+
+    Args:
+        gap: (...), nonnegative: the distance between two indices
+        smoothness_var: (...), positive: the variance the velocity gains a unit
+
+    Returns:
+        first: (...), from equation "first_root" of the chapter "optimising_indices"
+        cross: (...), from equation "cross_root" of the chapter "optimising_indices"
+        second: (...), from equation "second_root" of the chapter "optimising_indices"
+    """
+    xp, gap, smoothness_var = _as_arrays(gap, smoothness_var)
+    first_root = 1 / 3 * math.sqrt(3) * gap**1.5 * xp.sqrt(smoothness_var)
+    cross_root = 0.5 * math.sqrt(3) * xp.sqrt(gap) * xp.sqrt(smoothness_var)
+    second_root = 0.5 * xp.sqrt(gap) * xp.sqrt(smoothness_var)
+    return ProcessNoiseRootResult(first_root, cross_root, second_root)
+
+
 def _as_arrays(*values: Any) -> tuple[Any, ...]:
     """The array namespace of the values, followed by each as an array of one floating type."""
     first = values[0]
@@ -148,14 +148,6 @@ def _as_arrays(*values: Any) -> tuple[Any, ...]:
 
 #: The trailing axes and domain of each argument, and the trailing axes of each output.
 SIGNATURES: dict[str, dict[str, Any]] = {
-    "process_noise": {
-        "arguments": {"gap": ((), "nonnegative"), "smoothness_var": ((), "positive")},
-        "outputs": {"position": (), "cross": (), "velocity": ()},
-    },
-    "process_noise_root": {
-        "arguments": {"gap": ((), "nonnegative"), "smoothness_var": ((), "positive")},
-        "outputs": {"first": (), "cross": (), "second": ()},
-    },
     "advance": {
         "arguments": {
             "velocity": ((), "real"),
@@ -177,5 +169,13 @@ SIGNATURES: dict[str, dict[str, Any]] = {
             "smoothness_var": ((), "positive"),
         },
         "outputs": {"": ()},
+    },
+    "process_noise": {
+        "arguments": {"gap": ((), "nonnegative"), "smoothness_var": ((), "positive")},
+        "outputs": {"position": (), "cross": (), "velocity": ()},
+    },
+    "process_noise_root": {
+        "arguments": {"gap": ((), "nonnegative"), "smoothness_var": ((), "positive")},
+        "outputs": {"first": (), "cross": (), "second": ()},
     },
 }

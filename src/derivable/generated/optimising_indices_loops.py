@@ -11,46 +11,6 @@ from typing import Any
 from derivable._numerics.loop_words import changed, every, load, ordinary, store, tiles
 
 
-def process_noise(
-    rows: Any, gap: Any, smoothness_var: Any, position_out: Any, cross_out: Any, velocity_out: Any
-) -> bool:
-    for tile in tiles(rows):
-        load(tile, gap, smoothness_var)
-        if changed(tile, smoothness_var):
-            if not every(ordinary(smoothness_var[()])):
-                return False
-        if not every((gap[()] >= 0) & (gap[()] < math.inf)):
-            return False
-        position_var = 1 / 3 * smoothness_var[()] * gap[()] ** 3
-        cross_var = 0.5 * smoothness_var[()] * gap[()] ** 2
-        velocity_var = gap[()] * smoothness_var[()]
-        position_out[()] = position_var
-        cross_out[()] = cross_var
-        velocity_out[()] = velocity_var
-        store(tile, position_out, cross_out, velocity_out)
-    return True
-
-
-def process_noise_root(
-    rows: Any, gap: Any, smoothness_var: Any, first_out: Any, cross_out: Any, second_out: Any
-) -> bool:
-    for tile in tiles(rows):
-        load(tile, gap, smoothness_var)
-        if changed(tile, smoothness_var):
-            if not every(ordinary(smoothness_var[()])):
-                return False
-        if not every((gap[()] >= 0) & (gap[()] < math.inf)):
-            return False
-        first_root = 1 / 3 * math.sqrt(3) * math.pow(gap[()], 1.5) * math.sqrt(smoothness_var[()])
-        cross_root = 0.5 * math.sqrt(3) * math.sqrt(gap[()]) * math.sqrt(smoothness_var[()])
-        second_root = 0.5 * math.sqrt(gap[()]) * math.sqrt(smoothness_var[()])
-        first_out[()] = first_root
-        cross_out[()] = cross_root
-        second_out[()] = second_root
-        store(tile, first_out, cross_out, second_out)
-    return True
-
-
 def advance(
     rows: Any,
     velocity: Any,
@@ -63,21 +23,20 @@ def advance(
 ) -> bool:
     for tile in tiles(rows):
         load(tile, velocity, position_multiplier, velocity_multiplier, gap, elapsed, smoothness_var)
-        if changed(tile, elapsed):
-            if not every((elapsed[()] >= 0) & (elapsed[()] < math.inf)):
-                return False
-        if changed(tile, gap):
-            if not every((gap[()] >= 0) & (gap[()] < math.inf)):
-                return False
-        if changed(tile, position_multiplier):
-            if not every(abs(position_multiplier[()]) < math.inf):
-                return False
-        if changed(tile, smoothness_var):
-            if not every(ordinary(smoothness_var[()])):
-                return False
-        if changed(tile, velocity_multiplier):
-            if not every(abs(velocity_multiplier[()]) < math.inf):
-                return False
+        if changed(tile, elapsed) and (not every((elapsed[()] >= 0) & (elapsed[()] < math.inf))):
+            return False
+        if changed(tile, gap) and (not every((gap[()] >= 0) & (gap[()] < math.inf))):
+            return False
+        if changed(tile, position_multiplier) and (
+            not every(abs(position_multiplier[()]) < math.inf)
+        ):
+            return False
+        if changed(tile, smoothness_var) and (not every(ordinary(smoothness_var[()]))):
+            return False
+        if changed(tile, velocity_multiplier) and (
+            not every(abs(velocity_multiplier[()]) < math.inf)
+        ):
+            return False
         if not every(abs(velocity[()]) < math.inf):
             return False
         advance_2 = elapsed[()] * (
@@ -106,21 +65,20 @@ def advance_rate(
 ) -> bool:
     for tile in tiles(rows):
         load(tile, velocity, position_multiplier, velocity_multiplier, gap, elapsed, smoothness_var)
-        if changed(tile, elapsed):
-            if not every((elapsed[()] >= 0) & (elapsed[()] < math.inf)):
-                return False
-        if changed(tile, gap):
-            if not every((gap[()] >= 0) & (gap[()] < math.inf)):
-                return False
-        if changed(tile, position_multiplier):
-            if not every(abs(position_multiplier[()]) < math.inf):
-                return False
-        if changed(tile, smoothness_var):
-            if not every(ordinary(smoothness_var[()])):
-                return False
-        if changed(tile, velocity_multiplier):
-            if not every(abs(velocity_multiplier[()]) < math.inf):
-                return False
+        if changed(tile, elapsed) and (not every((elapsed[()] >= 0) & (elapsed[()] < math.inf))):
+            return False
+        if changed(tile, gap) and (not every((gap[()] >= 0) & (gap[()] < math.inf))):
+            return False
+        if changed(tile, position_multiplier) and (
+            not every(abs(position_multiplier[()]) < math.inf)
+        ):
+            return False
+        if changed(tile, smoothness_var) and (not every(ordinary(smoothness_var[()]))):
+            return False
+        if changed(tile, velocity_multiplier) and (
+            not every(abs(velocity_multiplier[()]) < math.inf)
+        ):
+            return False
         if not every(abs(velocity[()]) < math.inf):
             return False
         advance_rate_2 = velocity[()] + elapsed[()] * smoothness_var[()] * (
@@ -128,4 +86,42 @@ def advance_rate(
         )
         out[()] = advance_rate_2
         store(tile, out)
+    return True
+
+
+def process_noise(
+    rows: Any, gap: Any, smoothness_var: Any, position_out: Any, cross_out: Any, velocity_out: Any
+) -> bool:
+    for tile in tiles(rows):
+        load(tile, gap, smoothness_var)
+        if changed(tile, smoothness_var) and (not every(ordinary(smoothness_var[()]))):
+            return False
+        if not every((gap[()] >= 0) & (gap[()] < math.inf)):
+            return False
+        position_var = 1 / 3 * smoothness_var[()] * gap[()] ** 3
+        cross_var = 0.5 * smoothness_var[()] * gap[()] ** 2
+        velocity_var = gap[()] * smoothness_var[()]
+        position_out[()] = position_var
+        cross_out[()] = cross_var
+        velocity_out[()] = velocity_var
+        store(tile, position_out, cross_out, velocity_out)
+    return True
+
+
+def process_noise_root(
+    rows: Any, gap: Any, smoothness_var: Any, first_out: Any, cross_out: Any, second_out: Any
+) -> bool:
+    for tile in tiles(rows):
+        load(tile, gap, smoothness_var)
+        if changed(tile, smoothness_var) and (not every(ordinary(smoothness_var[()]))):
+            return False
+        if not every((gap[()] >= 0) & (gap[()] < math.inf)):
+            return False
+        first_root = 1 / 3 * math.sqrt(3) * math.pow(gap[()], 1.5) * math.sqrt(smoothness_var[()])
+        cross_root = 0.5 * math.sqrt(3) * math.sqrt(gap[()]) * math.sqrt(smoothness_var[()])
+        second_root = 0.5 * math.sqrt(gap[()]) * math.sqrt(smoothness_var[()])
+        first_out[()] = first_root
+        cross_out[()] = cross_root
+        second_out[()] = second_root
+        store(tile, first_out, cross_out, second_out)
     return True

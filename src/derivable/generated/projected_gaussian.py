@@ -49,7 +49,7 @@ def _case_log_ray_integral_case_2(xp: Any, approach: Array) -> Array:
         0.5
         * math.sqrt(2)
         * math.sqrt(math.pi)
-        * (2 - _special(xp, "erfc", 0.5 * math.sqrt(2) * approach))
+        * _special(xp, "erfc", (-0.5 * math.sqrt(2) * approach))
     )
     return 2 * xp.log(slant) + xp.log(
         area_below + xp.exp(-0.5 * approach**2) * (approach / slant) / slant

@@ -120,9 +120,8 @@ def diagonal_direction_logpdf(
                 inverse_sigma[i] = 1 / sigma[i]
             sigma_log_sum = total(sigma_log_sum_so_far)
             log_det = 2 * sigma_log_sum
-        if changed(tile, splitter):
-            if not every(ordinary(splitter[()])):
-                return False
+        if changed(tile, splitter) and (not every(ordinary(splitter[()]))):
+            return False
         if changed(tile, mean, sigma):
             for i in range(3):
                 white_mean[i] = mean[i] / sigma[i]
@@ -165,10 +164,7 @@ def diagonal_direction_logpdf(
         if not every(approach < -2):
             slant = math.hypot(1, approach)
             area_below = (
-                0.5
-                * math.sqrt(2)
-                * math.sqrt(math.pi)
-                * (2 - math.erfc(0.5 * math.sqrt(2) * approach))
+                0.5 * math.sqrt(2) * math.sqrt(math.pi) * math.erfc(-0.5 * math.sqrt(2) * approach)
             )
             log_ray_integral_chosen = where(
                 approach < -2,
@@ -252,9 +248,8 @@ def full_direction_logpdf(rows: Any, x: Any, mean: Any, cov: Any, splitter: Any,
             for i in range(3):
                 if not every(abs(mean[i]) < math.inf):
                     return False
-        if changed(tile, splitter):
-            if not every(ordinary(splitter[()])):
-                return False
+        if changed(tile, splitter) and (not every(ordinary(splitter[()]))):
+            return False
         if changed(tile, mean, cov):
             for i in range(3):
                 white_mean_so_far = empty_sum(rows)
@@ -307,10 +302,7 @@ def full_direction_logpdf(rows: Any, x: Any, mean: Any, cov: Any, splitter: Any,
         if not every(approach < -2):
             slant = math.hypot(1, approach)
             area_below = (
-                0.5
-                * math.sqrt(2)
-                * math.sqrt(math.pi)
-                * (2 - math.erfc(0.5 * math.sqrt(2) * approach))
+                0.5 * math.sqrt(2) * math.sqrt(math.pi) * math.erfc(-0.5 * math.sqrt(2) * approach)
             )
             log_ray_integral_chosen = where(
                 approach < -2,

@@ -119,7 +119,8 @@ def _case_resultant_series(xp: Any, kappa: Array, d: int) -> Array:
     return kappa * (next_bessel_sum / bessel_sum) / d
 
 
-def _case_resultant_debye(xp: Any, kappa: Array, radius: Array, order: float) -> Array:
+def _case_resultant_debye(xp: Any, kappa: Array, order: float) -> Array:
+    radius = xp.hypot(_like(xp, order, kappa), kappa)
     inverse_radius = 1 / radius
     order_share = order / radius
     order_share_squared = order_share**2
@@ -150,11 +151,11 @@ def mean_resultant(kappa: Array, d: int) -> Array:
         )
     else:
         order = 0.5 * d - 1
-        radius = xp.hypot(_like(xp, order, kappa), kappa)
+        edge = math.sqrt(max(0, 1024 - order**2))
         resultant = _choose(
             xp,
-            (radius < 32, _case_resultant_series, (kappa, d)),
-            (True, _case_resultant_debye, (kappa, radius, order)),
+            (kappa < edge, _case_resultant_series, (kappa, d)),
+            (True, _case_resultant_debye, (kappa, order)),
         )
     return resultant
 
@@ -181,7 +182,8 @@ def _case_variance_series(xp: Any, kappa: Array, d: int) -> Array:
     return (square_gap / bessel_sum) / (bessel_sum * (resultant_series + 1))
 
 
-def _case_variance_debye(xp: Any, kappa: Array, radius: Array, order: float) -> Array:
+def _case_variance_debye(xp: Any, kappa: Array, order: float) -> Array:
+    radius = xp.hypot(_like(xp, order, kappa), kappa)
     kappa_share = kappa / radius
     order_share = order / radius
     order_share_squared = order_share**2
@@ -214,11 +216,11 @@ def circular_variance(kappa: Array, d: int) -> Array:
         )
     else:
         order = 0.5 * d - 1
-        radius = xp.hypot(_like(xp, order, kappa), kappa)
+        edge = math.sqrt(max(0, 1024 - order**2))
         variance = _choose(
             xp,
-            (radius < 32, _case_variance_series, (kappa, d)),
-            (True, _case_variance_debye, (kappa, radius, order)),
+            (kappa < edge, _case_variance_series, (kappa, d)),
+            (True, _case_variance_debye, (kappa, order)),
         )
     return variance
 
@@ -240,7 +242,8 @@ def _case_peak_series(xp: Any, kappa: Array, d: int, order: float) -> Array:
     return -log_area - xp.log(bessel_sum * decay)
 
 
-def _case_peak_debye(xp: Any, kappa: Array, radius: Array, order: float) -> Array:
+def _case_peak_debye(xp: Any, kappa: Array, order: float) -> Array:
+    radius = xp.hypot(_like(xp, order, kappa), kappa)
     kappa_share = kappa / radius
     order_share = order / radius
     inverse_radius = 1 / radius
@@ -281,11 +284,11 @@ def logpdf(x: Array, mu: Array, kappa: Array) -> Array:
         )
     else:
         order = 0.5 * d - 1
-        radius = xp.hypot(_like(xp, order, x), kappa)
+        edge = math.sqrt(max(0, 1024 - order**2))
         peak = _choose(
             xp,
-            (radius < 32, _case_peak_series, (kappa, d, order)),
-            (True, _case_peak_debye, (kappa, radius, order)),
+            (kappa < edge, _case_peak_series, (kappa, d, order)),
+            (True, _case_peak_debye, (kappa, order)),
         )
     return peak - drop * kappa
 
@@ -307,21 +310,22 @@ def log_normalizer(kappa: Array, d: int) -> Array:
         )
     else:
         order = 0.5 * d - 1
-        radius = xp.hypot(_like(xp, order, kappa), kappa)
+        edge = math.sqrt(max(0, 1024 - order**2))
         peak = _choose(
             xp,
-            (radius < 32, _case_peak_series, (kappa, d, order)),
-            (True, _case_peak_debye, (kappa, radius, order)),
+            (kappa < edge, _case_peak_series, (kappa, d, order)),
+            (True, _case_peak_debye, (kappa, order)),
         )
     return peak - kappa
 
 
-def _case_variance_debye_2(xp: Any, kappa: Array, radius_2: Array, order_2: float) -> Array:
-    kappa_share = kappa / radius_2
-    order_share = order_2 / radius_2
+def _case_variance_debye_2(xp: Any, kappa: Array, order_2: float) -> Array:
+    radius = xp.hypot(_like(xp, order_2, kappa), kappa)
+    kappa_share = kappa / radius
+    order_share = order_2 / radius
     order_share_squared = order_share**2
     leading_term = 1 / (order_share + 1)
-    inverse_radius = 1 / radius_2
+    inverse_radius = 1 / radius
     correction = inverse_radius * _horner(
         inverse_radius, _horner_rows(order_share_squared, CORRECTION_COEFFICIENTS)
     )
@@ -347,11 +351,11 @@ def entropy(kappa: Array, d: int) -> Array:
         )
     else:
         order = 0.5 * d - 1
-        radius = xp.hypot(_like(xp, order, kappa), kappa)
+        edge = math.sqrt(max(0, 1024 - order**2))
         peak = _choose(
             xp,
-            (radius < 32, _case_peak_series, (kappa, d, order)),
-            (True, _case_peak_debye, (kappa, radius, order)),
+            (kappa < edge, _case_peak_series, (kappa, d, order)),
+            (True, _case_peak_debye, (kappa, order)),
         )
     if d == 3:
         variance = _choose(
@@ -361,11 +365,11 @@ def entropy(kappa: Array, d: int) -> Array:
         )
     else:
         order_2 = 0.5 * d - 1
-        radius_2 = xp.hypot(_like(xp, order_2, kappa), kappa)
+        edge_2 = math.sqrt(max(0, 1024 - order_2**2))
         variance = _choose(
             xp,
-            (radius_2 < 32, _case_variance_series, (kappa, d)),
-            (True, _case_variance_debye_2, (kappa, radius_2, order_2)),
+            (kappa < edge_2, _case_variance_series, (kappa, d)),
+            (True, _case_variance_debye_2, (kappa, order_2)),
         )
     return kappa * variance - peak
 
@@ -387,7 +391,8 @@ def _case_peak_series_2(xp: Any, kappa_p: Array, d: int, order: float) -> Array:
     return -log_area - xp.log(bessel_sum_p * decay_p)
 
 
-def _case_peak_debye_2(xp: Any, kappa_p: Array, radius_p: Array, order: float) -> Array:
+def _case_peak_debye_2(xp: Any, kappa_p: Array, order: float) -> Array:
+    radius_p = xp.hypot(_like(xp, order, kappa_p), kappa_p)
     kappa_share_p = kappa_p / radius_p
     order_share_p = order / radius_p
     inverse_radius_p = 1 / radius_p
@@ -419,7 +424,8 @@ def _case_peak_series_3(xp: Any, kappa_q: Array, d: int, order_2: float) -> Arra
     return -log_area - xp.log(bessel_sum_q * decay_q)
 
 
-def _case_peak_debye_3(xp: Any, kappa_q: Array, radius_q: Array, order_2: float) -> Array:
+def _case_peak_debye_3(xp: Any, kappa_q: Array, order_2: float) -> Array:
+    radius_q = xp.hypot(_like(xp, order_2, kappa_q), kappa_q)
     kappa_share_q = kappa_q / radius_q
     order_share_q = order_2 / radius_q
     inverse_radius_q = 1 / radius_q
@@ -458,12 +464,13 @@ def _case_variance_series_2(xp: Any, kappa_p: Array, d: int) -> Array:
     return (square_gap_p / bessel_sum_p) / (bessel_sum_p * (resultant_series_p + 1))
 
 
-def _case_variance_debye_3(xp: Any, kappa_p: Array, radius_p_2: Array, order_3: float) -> Array:
-    kappa_share_p = kappa_p / radius_p_2
-    order_share_p = order_3 / radius_p_2
+def _case_variance_debye_3(xp: Any, kappa_p: Array, order_3: float) -> Array:
+    radius_p = xp.hypot(_like(xp, order_3, kappa_p), kappa_p)
+    kappa_share_p = kappa_p / radius_p
+    order_share_p = order_3 / radius_p
     order_share_squared_p = order_share_p**2
     leading_term_p = 1 / (order_share_p + 1)
-    inverse_radius_p = 1 / radius_p_2
+    inverse_radius_p = 1 / radius_p
     correction_p = inverse_radius_p * _horner(
         inverse_radius_p, _horner_rows(order_share_squared_p, CORRECTION_COEFFICIENTS)
     )
@@ -491,15 +498,16 @@ def _case_resultant_series_2(xp: Any, kappa_p: Array, d: int) -> Array:
     return kappa_p * (next_bessel_sum_p / bessel_sum_p) / d
 
 
-def _case_resultant_debye_2(xp: Any, kappa_p: Array, radius_p_3: Array, order_4: float) -> Array:
-    inverse_radius_p = 1 / radius_p_3
-    order_share_p = order_4 / radius_p_3
+def _case_resultant_debye_2(xp: Any, kappa_p: Array, order_4: float) -> Array:
+    radius_p = xp.hypot(_like(xp, order_4, kappa_p), kappa_p)
+    inverse_radius_p = 1 / radius_p
+    order_share_p = order_4 / radius_p
     order_share_squared_p = order_share_p**2
     correction_p = inverse_radius_p * _horner(
         inverse_radius_p, _horner_rows(order_share_squared_p, CORRECTION_COEFFICIENTS)
     )
     leading_term_p = 1 / (order_share_p + 1)
-    kappa_share_p = kappa_p / radius_p_3
+    kappa_share_p = kappa_p / radius_p
     return kappa_share_p * (leading_term_p - correction_p)
 
 
@@ -525,11 +533,11 @@ def kl(mu_p: Array, kappa_p: Array, mu_q: Array, kappa_q: Array) -> Array:
         )
     else:
         order = 0.5 * d - 1
-        radius_p = xp.hypot(_like(xp, order, mu_p), kappa_p)
+        edge = math.sqrt(max(0, 1024 - order**2))
         peak_p = _choose(
             xp,
-            (radius_p < 32, _case_peak_series_2, (kappa_p, d, order)),
-            (True, _case_peak_debye_2, (kappa_p, radius_p, order)),
+            (kappa_p < edge, _case_peak_series_2, (kappa_p, d, order)),
+            (True, _case_peak_debye_2, (kappa_p, order)),
         )
     if d == 3:
         peak_q = _choose(
@@ -539,11 +547,11 @@ def kl(mu_p: Array, kappa_p: Array, mu_q: Array, kappa_q: Array) -> Array:
         )
     else:
         order_2 = 0.5 * d - 1
-        radius_q = xp.hypot(_like(xp, order_2, mu_p), kappa_q)
+        edge_2 = math.sqrt(max(0, 1024 - order_2**2))
         peak_q = _choose(
             xp,
-            (radius_q < 32, _case_peak_series_3, (kappa_q, d, order_2)),
-            (True, _case_peak_debye_3, (kappa_q, radius_q, order_2)),
+            (kappa_q < edge_2, _case_peak_series_3, (kappa_q, d, order_2)),
+            (True, _case_peak_debye_3, (kappa_q, order_2)),
         )
     if d == 3:
         variance_p = _choose(
@@ -553,11 +561,11 @@ def kl(mu_p: Array, kappa_p: Array, mu_q: Array, kappa_q: Array) -> Array:
         )
     else:
         order_3 = 0.5 * d - 1
-        radius_p_2 = xp.hypot(_like(xp, order_3, mu_p), kappa_p)
+        edge_3 = math.sqrt(max(0, 1024 - order_3**2))
         variance_p = _choose(
             xp,
-            (radius_p_2 < 32, _case_variance_series_2, (kappa_p, d)),
-            (True, _case_variance_debye_3, (kappa_p, radius_p_2, order_3)),
+            (kappa_p < edge_3, _case_variance_series_2, (kappa_p, d)),
+            (True, _case_variance_debye_3, (kappa_p, order_3)),
         )
     if d == 3:
         resultant_p = _choose(
@@ -567,11 +575,11 @@ def kl(mu_p: Array, kappa_p: Array, mu_q: Array, kappa_q: Array) -> Array:
         )
     else:
         order_4 = 0.5 * d - 1
-        radius_p_3 = xp.hypot(_like(xp, order_4, mu_p), kappa_p)
+        edge_4 = math.sqrt(max(0, 1024 - order_4**2))
         resultant_p = _choose(
             xp,
-            (radius_p_3 < 32, _case_resultant_series_2, (kappa_p, d)),
-            (True, _case_resultant_debye_2, (kappa_p, radius_p_3, order_4)),
+            (kappa_p < edge_4, _case_resultant_series_2, (kappa_p, d)),
+            (True, _case_resultant_debye_2, (kappa_p, order_4)),
         )
     x_length = xp.sqrt(xp.sum(mu_p**2, axis=-1))
     mu_length_q = xp.sqrt(xp.sum(mu_q**2, axis=-1))
@@ -619,11 +627,11 @@ def logpdf_grad(x: Array, mu: Array, kappa: Array) -> LogpdfGradResult:
         )
     else:
         order = 0.5 * d - 1
-        radius = xp.hypot(_like(xp, order, x), kappa)
+        edge = math.sqrt(max(0, 1024 - order**2))
         peak = _choose(
             xp,
-            (radius < 32, _case_peak_series, (kappa, d, order)),
-            (True, _case_peak_debye, (kappa, radius, order)),
+            (kappa < edge, _case_peak_series, (kappa, d, order)),
+            (True, _case_peak_debye, (kappa, order)),
         )
     logpdf = peak - drop * kappa
     x_gradient = kappa[..., None] * (drop[..., None] * x - chord) / (x_length**2)[..., None]
@@ -640,11 +648,11 @@ def logpdf_grad(x: Array, mu: Array, kappa: Array) -> LogpdfGradResult:
         )
     else:
         order_2 = 0.5 * d - 1
-        radius_2 = xp.hypot(_like(xp, order_2, x), kappa)
+        edge_2 = math.sqrt(max(0, 1024 - order_2**2))
         variance = _choose(
             xp,
-            (radius_2 < 32, _case_variance_series, (kappa, d)),
-            (True, _case_variance_debye_2, (kappa, radius_2, order_2)),
+            (kappa < edge_2, _case_variance_series, (kappa, d)),
+            (True, _case_variance_debye_2, (kappa, order_2)),
         )
     kappa_gradient = variance - drop
     return LogpdfGradResult(logpdf, x_gradient, mu_gradient, kappa_gradient)
@@ -761,11 +769,11 @@ def kappa_guess_miss(kappa: Array, d: int) -> Array:
         )
     else:
         order = 0.5 * d - 1
-        radius = xp.hypot(_like(xp, order, kappa), kappa)
+        edge = math.sqrt(max(0, 1024 - order**2))
         resultant = _choose(
             xp,
-            (radius < 32, _case_resultant_series, (kappa, d)),
-            (True, _case_resultant_debye, (kappa, radius, order)),
+            (kappa < edge, _case_resultant_series, (kappa, d)),
+            (True, _case_resultant_debye, (kappa, order)),
         )
     if d == 3:
         variance = _choose(
@@ -775,11 +783,11 @@ def kappa_guess_miss(kappa: Array, d: int) -> Array:
         )
     else:
         order_2 = 0.5 * d - 1
-        radius_2 = xp.hypot(_like(xp, order_2, kappa), kappa)
+        edge_2 = math.sqrt(max(0, 1024 - order_2**2))
         variance = _choose(
             xp,
-            (radius_2 < 32, _case_variance_series, (kappa, d)),
-            (True, _case_variance_debye_2, (kappa, radius_2, order_2)),
+            (kappa < edge_2, _case_variance_series, (kappa, d)),
+            (True, _case_variance_debye_2, (kappa, order_2)),
         )
     guess = resultant * (d - resultant**2) / variance / (resultant + 1)
     return kappa / guess

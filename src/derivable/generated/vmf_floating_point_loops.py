@@ -14,6 +14,7 @@ from derivable._numerics.loop_words import (
     every,
     filled,
     load,
+    maximum,
     negated,
     nested_polynomial,
     ordinary,
@@ -313,9 +314,9 @@ def mean_resultant(rows: Any, kappa: Any, out: Any, d: int) -> bool:
             resultant = resultant_chosen
         else:
             order = 0.5 * d - 1
-            radius = math.hypot(order, kappa[()])
+            edge = math.sqrt(maximum(0, 1024 - order**2))
             resultant_chosen_2 = filled(rows, 0.0)
-            if some(radius < 32):
+            if some(kappa[()] < edge):
                 kappa_squared = kappa[()] ** 2
                 bessel_sum_series = filled(rows, 1.0)
                 next_bessel_sum_series = filled(rows, 1.0)
@@ -329,7 +330,8 @@ def mean_resultant(rows: Any, kappa: Any, out: Any, d: int) -> bool:
                 bessel_sum = bessel_sum_series
                 next_bessel_sum = next_bessel_sum_series
                 resultant_chosen_2 = kappa[()] * (next_bessel_sum / bessel_sum) / d
-            if not every(radius < 32):
+            if not every(kappa[()] < edge):
+                radius = math.hypot(order, kappa[()])
                 inverse_radius = 1 / radius
                 order_share = order / radius
                 order_share_squared = order_share**2
@@ -339,7 +341,7 @@ def mean_resultant(rows: Any, kappa: Any, out: Any, d: int) -> bool:
                 leading_term = 1 / (order_share + 1)
                 kappa_share = kappa[()] / radius
                 resultant_chosen_2 = where(
-                    radius < 32, resultant_chosen_2, kappa_share * (leading_term - correction)
+                    kappa[()] < edge, resultant_chosen_2, kappa_share * (leading_term - correction)
                 )
             resultant = resultant_chosen_2
         out[()] = resultant
@@ -367,9 +369,9 @@ def circular_variance(rows: Any, kappa: Any, out: Any, d: int) -> bool:
             variance = variance_chosen
         else:
             order = 0.5 * d - 1
-            radius = math.hypot(order, kappa[()])
+            edge = math.sqrt(maximum(0, 1024 - order**2))
             variance_chosen_2 = filled(rows, 0.0)
-            if some(radius < 32):
+            if some(kappa[()] < edge):
                 kappa_squared = kappa[()] ** 2
                 bessel_sum_series = filled(rows, 1.0)
                 next_bessel_sum_series = filled(rows, 1.0)
@@ -396,7 +398,8 @@ def circular_variance(rows: Any, kappa: Any, out: Any, d: int) -> bool:
                     )
                 square_gap = square_gap_series
                 variance_chosen_2 = square_gap / bessel_sum / (bessel_sum * (resultant_series + 1))
-            if not every(radius < 32):
+            if not every(kappa[()] < edge):
+                radius = math.hypot(order, kappa[()])
                 kappa_share = kappa[()] / radius
                 order_share = order / radius
                 order_share_squared = order_share**2
@@ -406,7 +409,7 @@ def circular_variance(rows: Any, kappa: Any, out: Any, d: int) -> bool:
                     inverse_radius, order_share_squared, CORRECTION_COEFFICIENTS
                 )
                 variance_chosen_2 = where(
-                    radius < 32,
+                    kappa[()] < edge,
                     variance_chosen_2,
                     correction * kappa_share
                     + leading_term * (order_share + order_share_squared / (kappa_share + 1)),
@@ -442,9 +445,9 @@ def logpdf(rows: Any, x: Any, mu: Any, kappa: Any, out: Any, d: int) -> bool:
                 peak = peak_chosen
             else:
                 order = 0.5 * d - 1
-                radius = math.hypot(order, kappa[()])
+                edge = math.sqrt(maximum(0, 1024 - order**2))
                 peak_chosen_2 = filled(rows, 0.0)
-                if some(radius < 32):
+                if some(kappa[()] < edge):
                     log_area = math.log(2) + 0.5 * math.log(math.pi) * d - math.lgamma(order + 1)
                     decay_2 = math.exp(-kappa[()])
                     kappa_squared = kappa[()] ** 2
@@ -455,7 +458,8 @@ def logpdf(rows: Any, x: Any, mu: Any, kappa: Any, out: Any, d: int) -> bool:
                         )
                     bessel_sum = bessel_sum_series
                     peak_chosen_2 = -log_area - math.log(bessel_sum * decay_2)
-                if not every(radius < 32):
+                if not every(kappa[()] < edge):
+                    radius = math.hypot(order, kappa[()])
                     kappa_share = kappa[()] / radius
                     order_share = order / radius
                     inverse_radius = 1 / radius
@@ -464,7 +468,7 @@ def logpdf(rows: Any, x: Any, mu: Any, kappa: Any, out: Any, d: int) -> bool:
                         inverse_radius, order_share_squared, PEAK_CORRECTION_COEFFICIENTS
                     )
                     peak_chosen_2 = where(
-                        radius < 32,
+                        kappa[()] < edge,
                         peak_chosen_2,
                         (order + 0.5) * math.log(0.5 * radius / math.pi)
                         + order * (math.log(order_share + 1) - order_share / (kappa_share + 1))
@@ -524,9 +528,9 @@ def log_normalizer(rows: Any, kappa: Any, out: Any, d: int) -> bool:
             peak = peak_chosen
         else:
             order = 0.5 * d - 1
-            radius = math.hypot(order, kappa[()])
+            edge = math.sqrt(maximum(0, 1024 - order**2))
             peak_chosen_2 = filled(rows, 0.0)
-            if some(radius < 32):
+            if some(kappa[()] < edge):
                 log_area = math.log(2) + 0.5 * math.log(math.pi) * d - math.lgamma(order + 1)
                 decay_2 = math.exp(-kappa[()])
                 kappa_squared = kappa[()] ** 2
@@ -537,7 +541,8 @@ def log_normalizer(rows: Any, kappa: Any, out: Any, d: int) -> bool:
                     )
                 bessel_sum = bessel_sum_series
                 peak_chosen_2 = -log_area - math.log(bessel_sum * decay_2)
-            if not every(radius < 32):
+            if not every(kappa[()] < edge):
+                radius = math.hypot(order, kappa[()])
                 kappa_share = kappa[()] / radius
                 order_share = order / radius
                 inverse_radius = 1 / radius
@@ -546,7 +551,7 @@ def log_normalizer(rows: Any, kappa: Any, out: Any, d: int) -> bool:
                     inverse_radius, order_share_squared, PEAK_CORRECTION_COEFFICIENTS
                 )
                 peak_chosen_2 = where(
-                    radius < 32,
+                    kappa[()] < edge,
                     peak_chosen_2,
                     (order + 0.5) * math.log(0.5 * radius / math.pi)
                     + order * (math.log(order_share + 1) - order_share / (kappa_share + 1))
@@ -590,9 +595,9 @@ def entropy(rows: Any, kappa: Any, out: Any, d: int) -> bool:
             variance = variance_chosen
         else:
             order = 0.5 * d - 1
-            radius = math.hypot(order, kappa[()])
+            edge = math.sqrt(maximum(0, 1024 - order**2))
             peak_chosen_2 = filled(rows, 0.0)
-            if some(radius < 32):
+            if some(kappa[()] < edge):
                 log_area = math.log(2) + 0.5 * math.log(math.pi) * d - math.lgamma(order + 1)
                 decay_2 = math.exp(-kappa[()])
                 kappa_squared = kappa[()] ** 2
@@ -603,7 +608,8 @@ def entropy(rows: Any, kappa: Any, out: Any, d: int) -> bool:
                     )
                 bessel_sum = bessel_sum_series
                 peak_chosen_2 = -log_area - math.log(bessel_sum * decay_2)
-            if not every(radius < 32):
+            if not every(kappa[()] < edge):
+                radius = math.hypot(order, kappa[()])
                 kappa_share = kappa[()] / radius
                 order_share = order / radius
                 inverse_radius = 1 / radius
@@ -612,7 +618,7 @@ def entropy(rows: Any, kappa: Any, out: Any, d: int) -> bool:
                     inverse_radius, order_share_squared, PEAK_CORRECTION_COEFFICIENTS
                 )
                 peak_chosen_2 = where(
-                    radius < 32,
+                    kappa[()] < edge,
                     peak_chosen_2,
                     (order + 0.5) * math.log(0.5 * radius / math.pi)
                     + order * (math.log(order_share + 1) - order_share / (kappa_share + 1))
@@ -620,9 +626,9 @@ def entropy(rows: Any, kappa: Any, out: Any, d: int) -> bool:
                 )
             peak = peak_chosen_2
             order_2 = 0.5 * d - 1
-            radius_2 = math.hypot(order_2, kappa[()])
+            edge_2 = math.sqrt(maximum(0, 1024 - order_2**2))
             variance_chosen_2 = filled(rows, 0.0)
-            if some(radius_2 < 32):
+            if some(kappa[()] < edge_2):
                 kappa_squared_2 = kappa[()] ** 2
                 bessel_sum_series_2 = filled(rows, 1.0)
                 next_bessel_sum_series = filled(rows, 1.0)
@@ -651,7 +657,8 @@ def entropy(rows: Any, kappa: Any, out: Any, d: int) -> bool:
                 variance_chosen_2 = (
                     square_gap / bessel_sum_2 / (bessel_sum_2 * (resultant_series + 1))
                 )
-            if not every(radius_2 < 32):
+            if not every(kappa[()] < edge_2):
+                radius_2 = math.hypot(order_2, kappa[()])
                 kappa_share_2 = kappa[()] / radius_2
                 order_share_2 = order_2 / radius_2
                 order_share_squared_2 = order_share_2**2
@@ -661,7 +668,7 @@ def entropy(rows: Any, kappa: Any, out: Any, d: int) -> bool:
                     inverse_radius_2, order_share_squared_2, CORRECTION_COEFFICIENTS
                 )
                 variance_chosen_2 = where(
-                    radius_2 < 32,
+                    kappa[()] < edge_2,
                     variance_chosen_2,
                     correction * kappa_share_2
                     + leading_term * (order_share_2 + order_share_squared_2 / (kappa_share_2 + 1)),
@@ -725,9 +732,9 @@ def kl(rows: Any, mu_p: Any, kappa_p: Any, mu_q: Any, kappa_q: Any, out: Any, d:
                 resultant_p = resultant_p_chosen
             else:
                 order = 0.5 * d - 1
-                radius_p = math.hypot(order, kappa_p[()])
+                edge = math.sqrt(maximum(0, 1024 - order**2))
                 peak_p_chosen_2 = filled(rows, 0.0)
-                if some(radius_p < 32):
+                if some(kappa_p[()] < edge):
                     log_area = math.log(2) + 0.5 * math.log(math.pi) * d - math.lgamma(order + 1)
                     decay_p_2 = math.exp(-kappa_p[()])
                     kappa_squared_p = kappa_p[()] ** 2
@@ -738,7 +745,8 @@ def kl(rows: Any, mu_p: Any, kappa_p: Any, mu_q: Any, kappa_q: Any, out: Any, d:
                         )
                     bessel_sum_p = bessel_sum_p_series
                     peak_p_chosen_2 = -log_area - math.log(bessel_sum_p * decay_p_2)
-                if not every(radius_p < 32):
+                if not every(kappa_p[()] < edge):
+                    radius_p = math.hypot(order, kappa_p[()])
                     kappa_share_p = kappa_p[()] / radius_p
                     order_share_p = order / radius_p
                     inverse_radius_p = 1 / radius_p
@@ -747,7 +755,7 @@ def kl(rows: Any, mu_p: Any, kappa_p: Any, mu_q: Any, kappa_q: Any, out: Any, d:
                         inverse_radius_p, order_share_squared_p, PEAK_CORRECTION_COEFFICIENTS
                     )
                     peak_p_chosen_2 = where(
-                        radius_p < 32,
+                        kappa_p[()] < edge,
                         peak_p_chosen_2,
                         (order + 0.5) * math.log(0.5 * radius_p / math.pi)
                         + order
@@ -756,9 +764,9 @@ def kl(rows: Any, mu_p: Any, kappa_p: Any, mu_q: Any, kappa_q: Any, out: Any, d:
                     )
                 peak_p = peak_p_chosen_2
                 order_3 = 0.5 * d - 1
-                radius_p_2 = math.hypot(order_3, kappa_p[()])
+                edge_3 = math.sqrt(maximum(0, 1024 - order_3**2))
                 variance_p_chosen_2 = filled(rows, 0.0)
-                if some(radius_p_2 < 32):
+                if some(kappa_p[()] < edge_3):
                     kappa_squared_p_2 = kappa_p[()] ** 2
                     bessel_sum_p_series_2 = filled(rows, 1.0)
                     next_bessel_sum_p_series = filled(rows, 1.0)
@@ -797,7 +805,8 @@ def kl(rows: Any, mu_p: Any, kappa_p: Any, mu_q: Any, kappa_q: Any, out: Any, d:
                     variance_p_chosen_2 = (
                         square_gap_p / bessel_sum_p_2 / (bessel_sum_p_2 * (resultant_series_p + 1))
                     )
-                if not every(radius_p_2 < 32):
+                if not every(kappa_p[()] < edge_3):
+                    radius_p_2 = math.hypot(order_3, kappa_p[()])
                     kappa_share_p_2 = kappa_p[()] / radius_p_2
                     order_share_p_2 = order_3 / radius_p_2
                     order_share_squared_p_2 = order_share_p_2**2
@@ -807,7 +816,7 @@ def kl(rows: Any, mu_p: Any, kappa_p: Any, mu_q: Any, kappa_q: Any, out: Any, d:
                         inverse_radius_p_2, order_share_squared_p_2, CORRECTION_COEFFICIENTS
                     )
                     variance_p_chosen_2 = where(
-                        radius_p_2 < 32,
+                        kappa_p[()] < edge_3,
                         variance_p_chosen_2,
                         correction_p * kappa_share_p_2
                         + leading_term_p
@@ -815,9 +824,9 @@ def kl(rows: Any, mu_p: Any, kappa_p: Any, mu_q: Any, kappa_q: Any, out: Any, d:
                     )
                 variance_p = variance_p_chosen_2
                 order_4 = 0.5 * d - 1
-                radius_p_3 = math.hypot(order_4, kappa_p[()])
+                edge_4 = math.sqrt(maximum(0, 1024 - order_4**2))
                 resultant_p_chosen_2 = filled(rows, 0.0)
-                if some(radius_p_3 < 32):
+                if some(kappa_p[()] < edge_4):
                     kappa_squared_p_3 = kappa_p[()] ** 2
                     bessel_sum_p_series_3 = filled(rows, 1.0)
                     next_bessel_sum_p_series_2 = filled(rows, 1.0)
@@ -841,7 +850,8 @@ def kl(rows: Any, mu_p: Any, kappa_p: Any, mu_q: Any, kappa_q: Any, out: Any, d:
                     bessel_sum_p_3 = bessel_sum_p_series_3
                     next_bessel_sum_p_2 = next_bessel_sum_p_series_2
                     resultant_p_chosen_2 = kappa_p[()] * (next_bessel_sum_p_2 / bessel_sum_p_3) / d
-                if not every(radius_p_3 < 32):
+                if not every(kappa_p[()] < edge_4):
+                    radius_p_3 = math.hypot(order_4, kappa_p[()])
                     inverse_radius_p_3 = 1 / radius_p_3
                     order_share_p_3 = order_4 / radius_p_3
                     order_share_squared_p_3 = order_share_p_3**2
@@ -851,7 +861,7 @@ def kl(rows: Any, mu_p: Any, kappa_p: Any, mu_q: Any, kappa_q: Any, out: Any, d:
                     leading_term_p_2 = 1 / (order_share_p_3 + 1)
                     kappa_share_p_3 = kappa_p[()] / radius_p_3
                     resultant_p_chosen_2 = where(
-                        radius_p_3 < 32,
+                        kappa_p[()] < edge_4,
                         resultant_p_chosen_2,
                         kappa_share_p_3 * (leading_term_p_2 - correction_p_2),
                     )
@@ -875,9 +885,9 @@ def kl(rows: Any, mu_p: Any, kappa_p: Any, mu_q: Any, kappa_q: Any, out: Any, d:
                 peak_q = peak_q_chosen
             else:
                 order_2 = 0.5 * d - 1
-                radius_q = math.hypot(order_2, kappa_q[()])
+                edge_2 = math.sqrt(maximum(0, 1024 - order_2**2))
                 peak_q_chosen_2 = filled(rows, 0.0)
-                if some(radius_q < 32):
+                if some(kappa_q[()] < edge_2):
                     log_area_2 = (
                         math.log(2) + 0.5 * math.log(math.pi) * d - math.lgamma(order_2 + 1)
                     )
@@ -890,7 +900,8 @@ def kl(rows: Any, mu_p: Any, kappa_p: Any, mu_q: Any, kappa_q: Any, out: Any, d:
                         )
                     bessel_sum_q = bessel_sum_q_series
                     peak_q_chosen_2 = -log_area_2 - math.log(bessel_sum_q * decay_q_2)
-                if not every(radius_q < 32):
+                if not every(kappa_q[()] < edge_2):
+                    radius_q = math.hypot(order_2, kappa_q[()])
                     kappa_share_q = kappa_q[()] / radius_q
                     order_share_q = order_2 / radius_q
                     inverse_radius_q = 1 / radius_q
@@ -899,7 +910,7 @@ def kl(rows: Any, mu_p: Any, kappa_p: Any, mu_q: Any, kappa_q: Any, out: Any, d:
                         inverse_radius_q, order_share_squared_q, PEAK_CORRECTION_COEFFICIENTS
                     )
                     peak_q_chosen_2 = where(
-                        radius_q < 32,
+                        kappa_q[()] < edge_2,
                         peak_q_chosen_2,
                         (order_2 + 0.5) * math.log(0.5 * radius_q / math.pi)
                         + order_2
@@ -995,9 +1006,9 @@ def logpdf_grad(
                 variance = variance_chosen
             else:
                 order = 0.5 * d - 1
-                radius = math.hypot(order, kappa[()])
+                edge = math.sqrt(maximum(0, 1024 - order**2))
                 peak_chosen_2 = filled(rows, 0.0)
-                if some(radius < 32):
+                if some(kappa[()] < edge):
                     log_area = math.log(2) + 0.5 * math.log(math.pi) * d - math.lgamma(order + 1)
                     decay_2 = math.exp(-kappa[()])
                     kappa_squared = kappa[()] ** 2
@@ -1008,7 +1019,8 @@ def logpdf_grad(
                         )
                     bessel_sum = bessel_sum_series
                     peak_chosen_2 = -log_area - math.log(bessel_sum * decay_2)
-                if not every(radius < 32):
+                if not every(kappa[()] < edge):
+                    radius = math.hypot(order, kappa[()])
                     kappa_share = kappa[()] / radius
                     order_share = order / radius
                     inverse_radius = 1 / radius
@@ -1017,7 +1029,7 @@ def logpdf_grad(
                         inverse_radius, order_share_squared, PEAK_CORRECTION_COEFFICIENTS
                     )
                     peak_chosen_2 = where(
-                        radius < 32,
+                        kappa[()] < edge,
                         peak_chosen_2,
                         (order + 0.5) * math.log(0.5 * radius / math.pi)
                         + order * (math.log(order_share + 1) - order_share / (kappa_share + 1))
@@ -1025,9 +1037,9 @@ def logpdf_grad(
                     )
                 peak = peak_chosen_2
                 order_2 = 0.5 * d - 1
-                radius_2 = math.hypot(order_2, kappa[()])
+                edge_2 = math.sqrt(maximum(0, 1024 - order_2**2))
                 variance_chosen_2 = filled(rows, 0.0)
-                if some(radius_2 < 32):
+                if some(kappa[()] < edge_2):
                     kappa_squared_2 = kappa[()] ** 2
                     bessel_sum_series_2 = filled(rows, 1.0)
                     next_bessel_sum_series = filled(rows, 1.0)
@@ -1056,7 +1068,8 @@ def logpdf_grad(
                     variance_chosen_2 = (
                         square_gap / bessel_sum_2 / (bessel_sum_2 * (resultant_series + 1))
                     )
-                if not every(radius_2 < 32):
+                if not every(kappa[()] < edge_2):
+                    radius_2 = math.hypot(order_2, kappa[()])
                     kappa_share_2 = kappa[()] / radius_2
                     order_share_2 = order_2 / radius_2
                     order_share_squared_2 = order_share_2**2
@@ -1066,7 +1079,7 @@ def logpdf_grad(
                         inverse_radius_2, order_share_squared_2, CORRECTION_COEFFICIENTS
                     )
                     variance_chosen_2 = where(
-                        radius_2 < 32,
+                        kappa[()] < edge_2,
                         variance_chosen_2,
                         correction * kappa_share_2
                         + leading_term
@@ -1134,9 +1147,10 @@ def offsets(
             mu_length = math.sqrt(mu_squares_sum)
             for i in range(d):
                 direction[i] = mu[i] / mu_length
-        if changed(tile, sample_weight):
-            if not every((sample_weight[()] >= 0) & (sample_weight[()] < math.inf)):
-                return False
+        if changed(tile, sample_weight) and (
+            not every((sample_weight[()] >= 0) & (sample_weight[()] < math.inf))
+        ):
+            return False
         x_squares_sum_so_far = empty_sum(rows)
         length_gap_sum_so_far = empty_sum(rows)
         for i in range(d):
@@ -1186,9 +1200,8 @@ def summarise(
                     return False
                 mean_chord_squares_sum_so_far += mean_chord[i] ** 2
             mean_chord_squares_sum = total(mean_chord_squares_sum_so_far)
-        if changed(tile, mean_drop):
-            if not every(abs(mean_drop[()]) < math.inf):
-                return False
+        if changed(tile, mean_drop) and (not every(abs(mean_drop[()]) < math.inf)):
+            return False
         mu_squares_sum_so_far = empty_sum(rows)
         for i in range(d):
             mu_squares_sum_so_far += mu[i] ** 2
@@ -1266,9 +1279,9 @@ def kappa_guess_miss(rows: Any, kappa: Any, out: Any, d: int) -> bool:
             variance = variance_chosen
         else:
             order = 0.5 * d - 1
-            radius = math.hypot(order, kappa[()])
+            edge = math.sqrt(maximum(0, 1024 - order**2))
             resultant_chosen_2 = filled(rows, 0.0)
-            if some(radius < 32):
+            if some(kappa[()] < edge):
                 kappa_squared = kappa[()] ** 2
                 bessel_sum_series = filled(rows, 1.0)
                 next_bessel_sum_series = filled(rows, 1.0)
@@ -1282,7 +1295,8 @@ def kappa_guess_miss(rows: Any, kappa: Any, out: Any, d: int) -> bool:
                 bessel_sum = bessel_sum_series
                 next_bessel_sum = next_bessel_sum_series
                 resultant_chosen_2 = kappa[()] * (next_bessel_sum / bessel_sum) / d
-            if not every(radius < 32):
+            if not every(kappa[()] < edge):
+                radius = math.hypot(order, kappa[()])
                 inverse_radius = 1 / radius
                 order_share = order / radius
                 order_share_squared = order_share**2
@@ -1292,13 +1306,13 @@ def kappa_guess_miss(rows: Any, kappa: Any, out: Any, d: int) -> bool:
                 leading_term = 1 / (order_share + 1)
                 kappa_share = kappa[()] / radius
                 resultant_chosen_2 = where(
-                    radius < 32, resultant_chosen_2, kappa_share * (leading_term - correction)
+                    kappa[()] < edge, resultant_chosen_2, kappa_share * (leading_term - correction)
                 )
             resultant = resultant_chosen_2
             order_2 = 0.5 * d - 1
-            radius_2 = math.hypot(order_2, kappa[()])
+            edge_2 = math.sqrt(maximum(0, 1024 - order_2**2))
             variance_chosen_2 = filled(rows, 0.0)
-            if some(radius_2 < 32):
+            if some(kappa[()] < edge_2):
                 kappa_squared_2 = kappa[()] ** 2
                 bessel_sum_series_2 = filled(rows, 1.0)
                 next_bessel_sum_series_2 = filled(rows, 1.0)
@@ -1327,7 +1341,8 @@ def kappa_guess_miss(rows: Any, kappa: Any, out: Any, d: int) -> bool:
                 variance_chosen_2 = (
                     square_gap / bessel_sum_2 / (bessel_sum_2 * (resultant_series + 1))
                 )
-            if not every(radius_2 < 32):
+            if not every(kappa[()] < edge_2):
+                radius_2 = math.hypot(order_2, kappa[()])
                 kappa_share_2 = kappa[()] / radius_2
                 order_share_2 = order_2 / radius_2
                 order_share_squared_2 = order_share_2**2
@@ -1337,7 +1352,7 @@ def kappa_guess_miss(rows: Any, kappa: Any, out: Any, d: int) -> bool:
                     inverse_radius_2, order_share_squared_2, CORRECTION_COEFFICIENTS
                 )
                 variance_chosen_2 = where(
-                    radius_2 < 32,
+                    kappa[()] < edge_2,
                     variance_chosen_2,
                     correction_2 * kappa_share_2
                     + leading_term_2

@@ -119,7 +119,8 @@ def _case_peak_series(xp: Any, kappa: Array, d: int, order: float) -> Array:
     return -log_area - xp.log(bessel_sum * decay)
 
 
-def _case_peak_debye(xp: Any, kappa: Array, radius: Array, order: float) -> Array:
+def _case_peak_debye(xp: Any, kappa: Array, order: float) -> Array:
+    radius = xp.hypot(_like(xp, order, kappa), kappa)
     kappa_share = kappa / radius
     order_share = order / radius
     inverse_radius = 1 / radius
@@ -164,11 +165,11 @@ def logpdf_from_weights(x: Array, mu: Array, kappa: Array, weights: Array) -> Ar
         )
     else:
         order = 0.5 * d - 1
-        radius = xp.hypot(_like(xp, order, x), kappa)
+        edge = math.sqrt(max(0, 1024 - order**2))
         peak = _choose(
             xp,
-            (radius < 32, _case_peak_series, (kappa, d, order)),
-            (True, _case_peak_debye, (kappa, radius, order)),
+            (edge > kappa, _case_peak_series, (kappa, d, order)),
+            (True, _case_peak_debye, (kappa, order)),
         )
     component = peak - drop * kappa
     live_peak = xp.max(component + veto, axis=-1)
@@ -211,11 +212,11 @@ def responsibilities_from_weights(x: Array, mu: Array, kappa: Array, weights: Ar
         )
     else:
         order = 0.5 * d - 1
-        radius = xp.hypot(_like(xp, order, x), kappa)
+        edge = math.sqrt(max(0, 1024 - order**2))
         peak = _choose(
             xp,
-            (radius < 32, _case_peak_series, (kappa, d, order)),
-            (True, _case_peak_debye, (kappa, radius, order)),
+            (edge > kappa, _case_peak_series, (kappa, d, order)),
+            (True, _case_peak_debye, (kappa, order)),
         )
     component = peak - drop * kappa
     live_peak = xp.max(component + veto, axis=-1)
@@ -258,11 +259,11 @@ def logpdf_from_logits(x: Array, mu: Array, kappa: Array, logits: Array) -> Arra
         )
     else:
         order = 0.5 * d - 1
-        radius = xp.hypot(_like(xp, order, x), kappa)
+        edge = math.sqrt(max(0, 1024 - order**2))
         peak = _choose(
             xp,
-            (radius < 32, _case_peak_series, (kappa, d, order)),
-            (True, _case_peak_debye, (kappa, radius, order)),
+            (edge > kappa, _case_peak_series, (kappa, d, order)),
+            (True, _case_peak_debye, (kappa, order)),
         )
     component = peak - drop * kappa
     score = component + lowered_logit
@@ -306,11 +307,11 @@ def responsibilities_from_logits(x: Array, mu: Array, kappa: Array, logits: Arra
         )
     else:
         order = 0.5 * d - 1
-        radius = xp.hypot(_like(xp, order, x), kappa)
+        edge = math.sqrt(max(0, 1024 - order**2))
         peak = _choose(
             xp,
-            (radius < 32, _case_peak_series, (kappa, d, order)),
-            (True, _case_peak_debye, (kappa, radius, order)),
+            (edge > kappa, _case_peak_series, (kappa, d, order)),
+            (True, _case_peak_debye, (kappa, order)),
         )
     component = peak - drop * kappa
     score = component + lowered_logit
@@ -343,12 +344,13 @@ def _case_variance_series(xp: Any, kappa: Array, d: int) -> Array:
     return (square_gap / bessel_sum) / (bessel_sum * (resultant_series + 1))
 
 
-def _case_variance_debye(xp: Any, kappa: Array, radius_2: Array, order_2: float) -> Array:
-    kappa_share = kappa / radius_2
-    order_share = order_2 / radius_2
+def _case_variance_debye(xp: Any, kappa: Array, order_2: float) -> Array:
+    radius = xp.hypot(_like(xp, order_2, kappa), kappa)
+    kappa_share = kappa / radius
+    order_share = order_2 / radius
     order_share_squared = order_share**2
     leading_term = 1 / (order_share + 1)
-    inverse_radius = 1 / radius_2
+    inverse_radius = 1 / radius
     correction = inverse_radius * _horner(
         inverse_radius, _horner_rows(order_share_squared, CORRECTION_COEFFICIENTS)
     )
@@ -402,11 +404,11 @@ def logpdf_grad_from_weights(
         )
     else:
         order = 0.5 * d - 1
-        radius = xp.hypot(_like(xp, order, x), kappa)
+        edge = math.sqrt(max(0, 1024 - order**2))
         peak = _choose(
             xp,
-            (radius < 32, _case_peak_series, (kappa, d, order)),
-            (True, _case_peak_debye, (kappa, radius, order)),
+            (edge > kappa, _case_peak_series, (kappa, d, order)),
+            (True, _case_peak_debye, (kappa, order)),
         )
     component = peak - drop * kappa
     live_peak = xp.max(component + veto, axis=-1)
@@ -438,11 +440,11 @@ def logpdf_grad_from_weights(
         )
     else:
         order_2 = 0.5 * d - 1
-        radius_2 = xp.hypot(_like(xp, order_2, x), kappa)
+        edge_2 = math.sqrt(max(0, 1024 - order_2**2))
         variance = _choose(
             xp,
-            (radius_2 < 32, _case_variance_series, (kappa, d)),
-            (True, _case_variance_debye, (kappa, radius_2, order_2)),
+            (edge_2 > kappa, _case_variance_series, (kappa, d)),
+            (True, _case_variance_debye, (kappa, order_2)),
         )
     kappa_gradient = variance - drop
     mixture_kappa_gradient = kappa_gradient * share_from_weights
@@ -502,11 +504,11 @@ def logpdf_grad_from_logits(
         )
     else:
         order = 0.5 * d - 1
-        radius = xp.hypot(_like(xp, order, x), kappa)
+        edge = math.sqrt(max(0, 1024 - order**2))
         peak = _choose(
             xp,
-            (radius < 32, _case_peak_series, (kappa, d, order)),
-            (True, _case_peak_debye, (kappa, radius, order)),
+            (edge > kappa, _case_peak_series, (kappa, d, order)),
+            (True, _case_peak_debye, (kappa, order)),
         )
     component = peak - drop * kappa
     score = component + lowered_logit
@@ -538,11 +540,11 @@ def logpdf_grad_from_logits(
         )
     else:
         order_2 = 0.5 * d - 1
-        radius_2 = xp.hypot(_like(xp, order_2, x), kappa)
+        edge_2 = math.sqrt(max(0, 1024 - order_2**2))
         variance = _choose(
             xp,
-            (radius_2 < 32, _case_variance_series, (kappa, d)),
-            (True, _case_variance_debye, (kappa, radius_2, order_2)),
+            (edge_2 > kappa, _case_variance_series, (kappa, d)),
+            (True, _case_variance_debye, (kappa, order_2)),
         )
     kappa_gradient = variance - drop
     mixture_kappa_gradient = kappa_gradient * share_from_logits
@@ -601,11 +603,11 @@ def em_statistics(
         )
     else:
         order = 0.5 * d - 1
-        radius = xp.hypot(_like(xp, order, x), kappa)
+        edge = math.sqrt(max(0, 1024 - order**2))
         peak = _choose(
             xp,
-            (radius < 32, _case_peak_series, (kappa, d, order)),
-            (True, _case_peak_debye, (kappa, radius, order)),
+            (edge > kappa, _case_peak_series, (kappa, d, order)),
+            (True, _case_peak_debye, (kappa, order)),
         )
     component = peak - drop * kappa
     live_peak = xp.max(component + veto, axis=-1)

@@ -308,7 +308,6 @@ def logpdf_from_weights(
     weight_sum = filled(rows, 0.0)
     length_gap = scratch(rows, (K,))
     component = scratch(rows, (K,))
-    radius = scratch(rows, (K,))
     for tile in tiles(rows):
         load(tile, x, mu, kappa, weights)
         if changed(tile, kappa):
@@ -330,10 +329,10 @@ def logpdf_from_weights(
                     peak[k] = peak_chosen
             else:
                 order = 0.5 * d - 1
+                edge = math.sqrt(maximum(0, 1024 - order**2))
                 for k in range(K):
-                    radius[k] = math.hypot(order, kappa[k])
                     peak_chosen_2 = filled(rows, 0.0)
-                    if some(radius[k] < 32):
+                    if some(edge > kappa[k]):
                         log_area = (
                             math.log(2) + 0.5 * math.log(math.pi) * d - math.lgamma(order + 1)
                         )
@@ -346,18 +345,19 @@ def logpdf_from_weights(
                             )
                         bessel_sum = bessel_sum_series
                         peak_chosen_2 = -log_area - math.log(bessel_sum * decay_2)
-                    if not every(radius[k] < 32):
-                        kappa_share = kappa[k] / radius[k]
-                        order_share = order / radius[k]
-                        inverse_radius = 1 / radius[k]
+                    if not every(edge > kappa[k]):
+                        radius = math.hypot(order, kappa[k])
+                        kappa_share = kappa[k] / radius
+                        order_share = order / radius
+                        inverse_radius = 1 / radius
                         order_share_squared = order_share**2
                         peak_correction = inverse_radius * nested_polynomial(
                             inverse_radius, order_share_squared, PEAK_CORRECTION_COEFFICIENTS
                         )
                         peak_chosen_2 = where(
-                            radius[k] < 32,
+                            edge > kappa[k],
                             peak_chosen_2,
-                            (order + 0.5) * math.log(0.5 * radius[k] / math.pi)
+                            (order + 0.5) * math.log(0.5 * radius / math.pi)
                             + order * (math.log(order_share + 1) - order_share / (kappa_share + 1))
                             - peak_correction,
                         )
@@ -434,7 +434,6 @@ def responsibilities_from_weights(
     length_gap = scratch(rows, (K,))
     component = scratch(rows, (K,))
     weighted_term = scratch(rows, (K,))
-    radius = scratch(rows, (K,))
     for tile in tiles(rows):
         load(tile, x, mu, kappa, weights)
         if changed(tile, kappa):
@@ -456,10 +455,10 @@ def responsibilities_from_weights(
                     peak[k] = peak_chosen
             else:
                 order = 0.5 * d - 1
+                edge = math.sqrt(maximum(0, 1024 - order**2))
                 for k in range(K):
-                    radius[k] = math.hypot(order, kappa[k])
                     peak_chosen_2 = filled(rows, 0.0)
-                    if some(radius[k] < 32):
+                    if some(edge > kappa[k]):
                         log_area = (
                             math.log(2) + 0.5 * math.log(math.pi) * d - math.lgamma(order + 1)
                         )
@@ -472,18 +471,19 @@ def responsibilities_from_weights(
                             )
                         bessel_sum = bessel_sum_series
                         peak_chosen_2 = -log_area - math.log(bessel_sum * decay_2)
-                    if not every(radius[k] < 32):
-                        kappa_share = kappa[k] / radius[k]
-                        order_share = order / radius[k]
-                        inverse_radius = 1 / radius[k]
+                    if not every(edge > kappa[k]):
+                        radius = math.hypot(order, kappa[k])
+                        kappa_share = kappa[k] / radius
+                        order_share = order / radius
+                        inverse_radius = 1 / radius
                         order_share_squared = order_share**2
                         peak_correction = inverse_radius * nested_polynomial(
                             inverse_radius, order_share_squared, PEAK_CORRECTION_COEFFICIENTS
                         )
                         peak_chosen_2 = where(
-                            radius[k] < 32,
+                            edge > kappa[k],
                             peak_chosen_2,
-                            (order + 0.5) * math.log(0.5 * radius[k] / math.pi)
+                            (order + 0.5) * math.log(0.5 * radius / math.pi)
                             + order * (math.log(order_share + 1) - order_share / (kappa_share + 1))
                             - peak_correction,
                         )
@@ -562,7 +562,6 @@ def logpdf_from_logits(
     direction = scratch(rows, (K, d), mu)
     length_gap = scratch(rows, (K,))
     score = scratch(rows, (K,))
-    radius = scratch(rows, (K,))
     for tile in tiles(rows):
         load(tile, x, mu, kappa, logits)
         if changed(tile, kappa):
@@ -584,10 +583,10 @@ def logpdf_from_logits(
                     peak[k] = peak_chosen
             else:
                 order = 0.5 * d - 1
+                edge = math.sqrt(maximum(0, 1024 - order**2))
                 for k in range(K):
-                    radius[k] = math.hypot(order, kappa[k])
                     peak_chosen_2 = filled(rows, 0.0)
-                    if some(radius[k] < 32):
+                    if some(edge > kappa[k]):
                         log_area = (
                             math.log(2) + 0.5 * math.log(math.pi) * d - math.lgamma(order + 1)
                         )
@@ -600,18 +599,19 @@ def logpdf_from_logits(
                             )
                         bessel_sum = bessel_sum_series
                         peak_chosen_2 = -log_area - math.log(bessel_sum * decay_2)
-                    if not every(radius[k] < 32):
-                        kappa_share = kappa[k] / radius[k]
-                        order_share = order / radius[k]
-                        inverse_radius = 1 / radius[k]
+                    if not every(edge > kappa[k]):
+                        radius = math.hypot(order, kappa[k])
+                        kappa_share = kappa[k] / radius
+                        order_share = order / radius
+                        inverse_radius = 1 / radius
                         order_share_squared = order_share**2
                         peak_correction = inverse_radius * nested_polynomial(
                             inverse_radius, order_share_squared, PEAK_CORRECTION_COEFFICIENTS
                         )
                         peak_chosen_2 = where(
-                            radius[k] < 32,
+                            edge > kappa[k],
                             peak_chosen_2,
-                            (order + 0.5) * math.log(0.5 * radius[k] / math.pi)
+                            (order + 0.5) * math.log(0.5 * radius / math.pi)
                             + order * (math.log(order_share + 1) - order_share / (kappa_share + 1))
                             - peak_correction,
                         )
@@ -694,7 +694,6 @@ def responsibilities_from_logits(
     length_gap = scratch(rows, (K,))
     score = scratch(rows, (K,))
     term = scratch(rows, (K,))
-    radius = scratch(rows, (K,))
     for tile in tiles(rows):
         load(tile, x, mu, kappa, logits)
         if changed(tile, kappa):
@@ -716,10 +715,10 @@ def responsibilities_from_logits(
                     peak[k] = peak_chosen
             else:
                 order = 0.5 * d - 1
+                edge = math.sqrt(maximum(0, 1024 - order**2))
                 for k in range(K):
-                    radius[k] = math.hypot(order, kappa[k])
                     peak_chosen_2 = filled(rows, 0.0)
-                    if some(radius[k] < 32):
+                    if some(edge > kappa[k]):
                         log_area = (
                             math.log(2) + 0.5 * math.log(math.pi) * d - math.lgamma(order + 1)
                         )
@@ -732,18 +731,19 @@ def responsibilities_from_logits(
                             )
                         bessel_sum = bessel_sum_series
                         peak_chosen_2 = -log_area - math.log(bessel_sum * decay_2)
-                    if not every(radius[k] < 32):
-                        kappa_share = kappa[k] / radius[k]
-                        order_share = order / radius[k]
-                        inverse_radius = 1 / radius[k]
+                    if not every(edge > kappa[k]):
+                        radius = math.hypot(order, kappa[k])
+                        kappa_share = kappa[k] / radius
+                        order_share = order / radius
+                        inverse_radius = 1 / radius
                         order_share_squared = order_share**2
                         peak_correction = inverse_radius * nested_polynomial(
                             inverse_radius, order_share_squared, PEAK_CORRECTION_COEFFICIENTS
                         )
                         peak_chosen_2 = where(
-                            radius[k] < 32,
+                            edge > kappa[k],
                             peak_chosen_2,
-                            (order + 0.5) * math.log(0.5 * radius[k] / math.pi)
+                            (order + 0.5) * math.log(0.5 * radius / math.pi)
                             + order * (math.log(order_share + 1) - order_share / (kappa_share + 1))
                             - peak_correction,
                         )
@@ -837,8 +837,6 @@ def logpdf_grad_from_weights(
     component = scratch(rows, (K,))
     weighted_term = scratch(rows, (K,))
     share_from_weights = scratch(rows, (K,))
-    radius = scratch(rows, (K,))
-    radius_2 = scratch(rows, (K,))
     for tile in tiles(rows):
         load(tile, x, mu, kappa, weights)
         if changed(tile, kappa):
@@ -872,11 +870,12 @@ def logpdf_grad_from_weights(
                     variance[k] = variance_chosen
             else:
                 order = 0.5 * d - 1
+                edge = math.sqrt(maximum(0, 1024 - order**2))
                 order_2 = 0.5 * d - 1
+                edge_2 = math.sqrt(maximum(0, 1024 - order_2**2))
                 for k in range(K):
-                    radius[k] = math.hypot(order, kappa[k])
                     peak_chosen_2 = filled(rows, 0.0)
-                    if some(radius[k] < 32):
+                    if some(edge > kappa[k]):
                         log_area = (
                             math.log(2) + 0.5 * math.log(math.pi) * d - math.lgamma(order + 1)
                         )
@@ -889,25 +888,25 @@ def logpdf_grad_from_weights(
                             )
                         bessel_sum = bessel_sum_series
                         peak_chosen_2 = -log_area - math.log(bessel_sum * decay_2)
-                    if not every(radius[k] < 32):
-                        kappa_share = kappa[k] / radius[k]
-                        order_share = order / radius[k]
-                        inverse_radius = 1 / radius[k]
+                    if not every(edge > kappa[k]):
+                        radius = math.hypot(order, kappa[k])
+                        kappa_share = kappa[k] / radius
+                        order_share = order / radius
+                        inverse_radius = 1 / radius
                         order_share_squared = order_share**2
                         peak_correction = inverse_radius * nested_polynomial(
                             inverse_radius, order_share_squared, PEAK_CORRECTION_COEFFICIENTS
                         )
                         peak_chosen_2 = where(
-                            radius[k] < 32,
+                            edge > kappa[k],
                             peak_chosen_2,
-                            (order + 0.5) * math.log(0.5 * radius[k] / math.pi)
+                            (order + 0.5) * math.log(0.5 * radius / math.pi)
                             + order * (math.log(order_share + 1) - order_share / (kappa_share + 1))
                             - peak_correction,
                         )
                     peak[k] = peak_chosen_2
-                    radius_2[k] = math.hypot(order_2, kappa[k])
                     variance_chosen_2 = filled(rows, 0.0)
-                    if some(radius_2[k] < 32):
+                    if some(edge_2 > kappa[k]):
                         kappa_squared_2 = kappa[k] ** 2
                         bessel_sum_series_2 = filled(rows, 1.0)
                         next_bessel_sum_series = filled(rows, 1.0)
@@ -946,17 +945,18 @@ def logpdf_grad_from_weights(
                         variance_chosen_2 = (
                             square_gap / bessel_sum_2 / (bessel_sum_2 * (resultant_series + 1))
                         )
-                    if not every(radius_2[k] < 32):
-                        kappa_share_2 = kappa[k] / radius_2[k]
-                        order_share_2 = order_2 / radius_2[k]
+                    if not every(edge_2 > kappa[k]):
+                        radius_2 = math.hypot(order_2, kappa[k])
+                        kappa_share_2 = kappa[k] / radius_2
+                        order_share_2 = order_2 / radius_2
                         order_share_squared_2 = order_share_2**2
                         leading_term = 1 / (order_share_2 + 1)
-                        inverse_radius_2 = 1 / radius_2[k]
+                        inverse_radius_2 = 1 / radius_2
                         correction = inverse_radius_2 * nested_polynomial(
                             inverse_radius_2, order_share_squared_2, CORRECTION_COEFFICIENTS
                         )
                         variance_chosen_2 = where(
-                            radius_2[k] < 32,
+                            edge_2 > kappa[k],
                             variance_chosen_2,
                             correction * kappa_share_2
                             + leading_term
@@ -1078,8 +1078,6 @@ def logpdf_grad_from_logits(
     score = scratch(rows, (K,))
     term = scratch(rows, (K,))
     share_from_logits = scratch(rows, (K,))
-    radius = scratch(rows, (K,))
-    radius_2 = scratch(rows, (K,))
     for tile in tiles(rows):
         load(tile, x, mu, kappa, logits)
         if changed(tile, kappa):
@@ -1113,11 +1111,12 @@ def logpdf_grad_from_logits(
                     variance[k] = variance_chosen
             else:
                 order = 0.5 * d - 1
+                edge = math.sqrt(maximum(0, 1024 - order**2))
                 order_2 = 0.5 * d - 1
+                edge_2 = math.sqrt(maximum(0, 1024 - order_2**2))
                 for k in range(K):
-                    radius[k] = math.hypot(order, kappa[k])
                     peak_chosen_2 = filled(rows, 0.0)
-                    if some(radius[k] < 32):
+                    if some(edge > kappa[k]):
                         log_area = (
                             math.log(2) + 0.5 * math.log(math.pi) * d - math.lgamma(order + 1)
                         )
@@ -1130,25 +1129,25 @@ def logpdf_grad_from_logits(
                             )
                         bessel_sum = bessel_sum_series
                         peak_chosen_2 = -log_area - math.log(bessel_sum * decay_2)
-                    if not every(radius[k] < 32):
-                        kappa_share = kappa[k] / radius[k]
-                        order_share = order / radius[k]
-                        inverse_radius = 1 / radius[k]
+                    if not every(edge > kappa[k]):
+                        radius = math.hypot(order, kappa[k])
+                        kappa_share = kappa[k] / radius
+                        order_share = order / radius
+                        inverse_radius = 1 / radius
                         order_share_squared = order_share**2
                         peak_correction = inverse_radius * nested_polynomial(
                             inverse_radius, order_share_squared, PEAK_CORRECTION_COEFFICIENTS
                         )
                         peak_chosen_2 = where(
-                            radius[k] < 32,
+                            edge > kappa[k],
                             peak_chosen_2,
-                            (order + 0.5) * math.log(0.5 * radius[k] / math.pi)
+                            (order + 0.5) * math.log(0.5 * radius / math.pi)
                             + order * (math.log(order_share + 1) - order_share / (kappa_share + 1))
                             - peak_correction,
                         )
                     peak[k] = peak_chosen_2
-                    radius_2[k] = math.hypot(order_2, kappa[k])
                     variance_chosen_2 = filled(rows, 0.0)
-                    if some(radius_2[k] < 32):
+                    if some(edge_2 > kappa[k]):
                         kappa_squared_2 = kappa[k] ** 2
                         bessel_sum_series_2 = filled(rows, 1.0)
                         next_bessel_sum_series = filled(rows, 1.0)
@@ -1187,17 +1186,18 @@ def logpdf_grad_from_logits(
                         variance_chosen_2 = (
                             square_gap / bessel_sum_2 / (bessel_sum_2 * (resultant_series + 1))
                         )
-                    if not every(radius_2[k] < 32):
-                        kappa_share_2 = kappa[k] / radius_2[k]
-                        order_share_2 = order_2 / radius_2[k]
+                    if not every(edge_2 > kappa[k]):
+                        radius_2 = math.hypot(order_2, kappa[k])
+                        kappa_share_2 = kappa[k] / radius_2
+                        order_share_2 = order_2 / radius_2
                         order_share_squared_2 = order_share_2**2
                         leading_term = 1 / (order_share_2 + 1)
-                        inverse_radius_2 = 1 / radius_2[k]
+                        inverse_radius_2 = 1 / radius_2
                         correction = inverse_radius_2 * nested_polynomial(
                             inverse_radius_2, order_share_squared_2, CORRECTION_COEFFICIENTS
                         )
                         variance_chosen_2 = where(
-                            radius_2[k] < 32,
+                            edge_2 > kappa[k],
                             variance_chosen_2,
                             correction * kappa_share_2
                             + leading_term
@@ -1322,7 +1322,6 @@ def em_statistics(
     component = scratch(rows, (K,))
     weighted_term = scratch(rows, (K,))
     count = scratch(rows, (K,))
-    radius = scratch(rows, (K,))
     for tile in tiles(rows):
         load(tile, x, mu, kappa, weights, sample_weight)
         if changed(tile, kappa):
@@ -1344,10 +1343,10 @@ def em_statistics(
                     peak[k] = peak_chosen
             else:
                 order = 0.5 * d - 1
+                edge = math.sqrt(maximum(0, 1024 - order**2))
                 for k in range(K):
-                    radius[k] = math.hypot(order, kappa[k])
                     peak_chosen_2 = filled(rows, 0.0)
-                    if some(radius[k] < 32):
+                    if some(edge > kappa[k]):
                         log_area = (
                             math.log(2) + 0.5 * math.log(math.pi) * d - math.lgamma(order + 1)
                         )
@@ -1360,18 +1359,19 @@ def em_statistics(
                             )
                         bessel_sum = bessel_sum_series
                         peak_chosen_2 = -log_area - math.log(bessel_sum * decay_2)
-                    if not every(radius[k] < 32):
-                        kappa_share = kappa[k] / radius[k]
-                        order_share = order / radius[k]
-                        inverse_radius = 1 / radius[k]
+                    if not every(edge > kappa[k]):
+                        radius = math.hypot(order, kappa[k])
+                        kappa_share = kappa[k] / radius
+                        order_share = order / radius
+                        inverse_radius = 1 / radius
                         order_share_squared = order_share**2
                         peak_correction = inverse_radius * nested_polynomial(
                             inverse_radius, order_share_squared, PEAK_CORRECTION_COEFFICIENTS
                         )
                         peak_chosen_2 = where(
-                            radius[k] < 32,
+                            edge > kappa[k],
                             peak_chosen_2,
-                            (order + 0.5) * math.log(0.5 * radius[k] / math.pi)
+                            (order + 0.5) * math.log(0.5 * radius / math.pi)
                             + order * (math.log(order_share + 1) - order_share / (kappa_share + 1))
                             - peak_correction,
                         )
@@ -1387,9 +1387,10 @@ def em_statistics(
                 mu_length[k] = math.sqrt(mu_squares_sum[k])
                 for i in range(d):
                     direction[k, i] = mu[k, i] / mu_length[k]
-        if changed(tile, sample_weight):
-            if not every((sample_weight[()] >= 0) & (sample_weight[()] < math.inf)):
-                return False
+        if changed(tile, sample_weight) and (
+            not every((sample_weight[()] >= 0) & (sample_weight[()] < math.inf))
+        ):
+            return False
         if changed(tile, weights):
             weights_sum_so_far = empty_sum(rows)
             for k in range(K):

@@ -77,7 +77,7 @@ def place(mu: Array, height: Array, width: Array, normal: Array) -> Array:
     d = mu.shape[-1]
     mu_length = xp.sqrt(xp.sum(mu**2, axis=-1))
     direction = mu / mu_length[..., None]
-    first_axis = xp.where(1 == _like(xp, list(range(1, d + 1)), mu), _like(xp, 1, mu), 0)
+    first_axis = xp.where(_like(xp, list(range(1, d + 1)), mu) == 1, _like(xp, 1, mu), 0)
     flat = normal * (1 - first_axis)
     scale = width / xp.sqrt(xp.sum(flat**2, axis=-1))
     pole = xp.where(mu[..., 0] < 0, _like(xp, -1, mu), 1)
@@ -115,7 +115,7 @@ def draw_3d(mu: Array, kappa: Array, uniform: Array, turn: Array) -> Array:
     mu_length = xp.sqrt(xp.sum(mu**2, axis=-1))
     direction = mu / mu_length[..., None]
     sphere_width = xp.sqrt(sphere_drop) * xp.sqrt(xp.abs(sphere_drop - 2))
-    first_axis = xp.where(1 == _like(xp, list(range(1, 4)), mu), _like(xp, 1, mu), 0)
+    first_axis = xp.where(_like(xp, list(range(1, 4)), mu) == 1, _like(xp, 1, mu), 0)
     pole = xp.where(mu[..., 0] < 0, _like(xp, -1, mu), 1)
     around = _stack(xp, mu, (3,), [0, xp.cos(2 * math.pi * turn), xp.sin(2 * math.pi * turn)])
     flat = around * (1 - first_axis)

@@ -50,12 +50,10 @@ def propose(
 ) -> bool:
     for tile in tiles(rows):
         load(tile, first_gamma, second_gamma, squeeze)
-        if changed(tile, second_gamma):
-            if not every(ordinary(second_gamma[()])):
-                return False
-        if changed(tile, squeeze):
-            if not every(ordinary(squeeze[()])):
-                return False
+        if changed(tile, second_gamma) and (not every(ordinary(second_gamma[()]))):
+            return False
+        if changed(tile, squeeze) and (not every(ordinary(squeeze[()]))):
+            return False
         if not every((first_gamma[()] >= 0) & (first_gamma[()] < math.inf)):
             return False
         total_2 = second_gamma[()] + first_gamma[()] * squeeze[()]
@@ -85,12 +83,11 @@ def place(rows: Any, mu: Any, height: Any, width: Any, normal: Any, out: Any, d:
     if is_empty(rows):
         return True
     for i in range(d):
-        first_axis[i] = where(1 == i + 1, 1, 0)
+        first_axis[i] = where(i + 1 == 1, 1, 0)
     for tile in tiles(rows):
         load(tile, mu, height, width, normal)
-        if changed(tile, height):
-            if not every(abs(height[()]) < math.inf):
-                return False
+        if changed(tile, height) and (not every(abs(height[()]) < math.inf)):
+            return False
         if changed(tile, normal):
             normal_squares_sum_so_far = empty_sum(rows)
             for i in range(d):
@@ -99,9 +96,8 @@ def place(rows: Any, mu: Any, height: Any, width: Any, normal: Any, out: Any, d:
                 flat[i] = normal[i] * (1 - first_axis[i])
                 normal_squares_sum_so_far += flat[i] ** 2
             normal_squares_sum = total(normal_squares_sum_so_far)
-        if changed(tile, width):
-            if not every((width[()] >= 0) & (width[()] < math.inf)):
-                return False
+        if changed(tile, width) and (not every((width[()] >= 0) & (width[()] < math.inf))):
+            return False
         if changed(tile, width, normal):
             scale = width[()] / math.sqrt(normal_squares_sum)
         mu_squares_sum_so_far = empty_sum(rows)
@@ -136,14 +132,13 @@ def draw_3d(rows: Any, mu: Any, kappa: Any, uniform: Any, turn: Any, out: Any) -
     if is_empty(rows):
         return True
     for i in range(3):
-        first_axis[i] = where(1 == i + 1, 1, 0)
+        first_axis[i] = where(i + 1 == 1, 1, 0)
     for tile in tiles(rows):
         load(tile, mu, kappa, uniform, turn)
-        if changed(tile, kappa):
-            if not every((kappa[()] >= 0) & (kappa[()] < math.inf)):
-                return False
+        if changed(tile, kappa) and (not every((kappa[()] >= 0) & (kappa[()] < math.inf))):
+            return False
         if changed(tile, turn):
-            if not every((0 <= turn[()]) & (turn[()] <= 1)):
+            if not every((turn[()] >= 0) & (turn[()] <= 1)):
                 return False
             if not every(abs(turn[()]) < math.inf):
                 return False
@@ -153,7 +148,7 @@ def draw_3d(rows: Any, mu: Any, kappa: Any, uniform: Any, turn: Any, out: Any) -
             for i in range(3):
                 flat[i] = around[i] * (1 - first_axis[i])
         if changed(tile, uniform):
-            if not every((0 <= uniform[()]) & (uniform[()] <= 1)):
+            if not every((uniform[()] >= 0) & (uniform[()] <= 1)):
                 return False
             if not every(abs(uniform[()]) < math.inf):
                 return False

@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import math
-import os
 import pickle
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -13,20 +12,12 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core.compiler_lock import global_compiler_lock
 
 from .. import loop_words
 from ..blocks import Array, add_up
+from ..threads import no_fork
 from . import sums, tiles
 from .vectors import TILE_BYTES
-
-# A child must not inherit the lock from a thread that is compiling: nothing would release it.
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=global_compiler_lock.acquire,
-        after_in_parent=global_compiler_lock.release,
-        after_in_child=lambda: global_compiler_lock._lock._at_fork_reinit(),
-    )
 
 
 @cache
@@ -42,7 +33,8 @@ def _compile(loop: FunctionType, signature: tuple[Any, ...]) -> Callable[..., bo
     digest = hashlib.sha256(_runtime_source() + repr(signature).encode()).hexdigest()[:16]
     renamed = FunctionType(loop.__code__, loop.__globals__, loop.__name__)
     renamed.__qualname__ = f"{loop.__name__}_{digest}"
-    jit = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
+    lean: dict[str, Any] = {"no_cfunc_wrapper": True, "_nrt": False}
+    jit = numba.njit(nogil=True, error_model="numpy", **lean)
     kernel = jit(renamed)
     with contextlib.suppress(RuntimeError):  # With no writable folder, compile in every process.
         kernel.enable_caching()
@@ -75,7 +67,8 @@ class Kernel:
         bits = 8 * dtype.itemsize
         rows = tiles.Rows(bits, long_sums=max(sizes, default=0) > sums.RUN_LENGTH)
         arrays = (tiles.Array(bits, len(c), s) for c, s in zip(cores, storages, strict=True))
-        self.entry = _compile(loop, (rows, *arrays, *[numba.intp] * len(sizes)))
+        with no_fork:
+            self.entry = _compile(loop, (rows, *arrays, *[numba.intp] * len(sizes)))
 
         bytes_each = {"rows": TILE_BYTES, "summed": 8 * tiles.PARTIAL_SUMS, "shared": 0}
         self.offsets, self.scratch_start = [], TILE_BYTES

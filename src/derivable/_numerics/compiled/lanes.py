@@ -110,6 +110,7 @@ CHOICES = [
 # Only a running total may fuse with a product. Elsewhere a·b − a·b must be zero, as in NumPy.
 _rowwise(operator.add, lambda a, b: a.new(a.builder.fadd(a.value, b.value)), Lanes, *TWO)
 _rowwise(operator.sub, lambda a, b: a.new(a.builder.fsub(a.value, b.value)), Lanes, *TWO)
+_word: Any
 for _word in (operator.mul, operator.truediv, operator.iadd, operator.isub, operator.imul):
     _rowwise(_word, _word, Lanes, *TWO)
 for _word in (operator.lt, operator.le, operator.gt, operator.ge):

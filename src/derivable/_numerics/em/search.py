@@ -91,7 +91,7 @@ def run(
         summit.state.weights[order],
         loglik,
         fitting.bic(loglik, n_parameters, sample_weight),
-        summit.converged,
+        bool(summit.converged),
         summit.rounds,
     )
 

@@ -108,8 +108,8 @@ def _read(claim: Claim, scope: Scope, run: Run) -> list[Reading]:
         if len(shapes) > 1:
             raise Undefined("the sides have the shapes " + " and ".join(map(str, sorted(shapes))))
         for entry in product(*map(range, shapes.pop() if shapes else ())):
-            values = (v[entry] if np.ndim(v) else v for v in (left, right, bound))
-            readings.append(Reading(setting, *map(mp.convert, values), entry))
+            a, b, c = (mp.convert(v[entry] if np.ndim(v) else v) for v in (left, right, bound))
+            readings.append(Reading(setting, a, b, c, entry))
     return readings
 
 

@@ -64,8 +64,8 @@ def compiled(expr: sp.Basic) -> Code:
 
 
 def _worth_remembering(expr: sp.Basic) -> bool:
-    costly = (sp.Sum, sp.Product, nodes.MaxOver, nodes.Norm, nodes.Partial, nodes.Expectation)
-    costly += (sp.Determinant, sp.Trace, sp.Function, sp.Limit, sp.Integral)
+    costly: tuple[type, ...] = (sp.Sum, sp.Product, nodes.MaxOver, nodes.Norm, nodes.Partial)
+    costly += (nodes.Expectation, sp.Determinant, sp.Trace, sp.Function, sp.Limit, sp.Integral)
     if isinstance(expr, (sp.Piecewise, sp.KroneckerDelta, sp.exp)):
         return False
     constant = bool(expr.args) and isinstance(expr, sp.Expr) and not expr.free_symbols

@@ -14,7 +14,7 @@ def diagonal(entries: Any) -> np.ndarray:
 
 
 def _minus(a: Any, b: Any) -> Any:
-    """A difference in which nothing but rounding is left is zero, so that singular means singular."""
+    """A difference that is nothing but rounding is zero, so that singular means singular."""
     gap = a - b
     return mp.zero if mp.mag(gap) < mp.mag(b) + 12 - mp.prec else gap
 

@@ -196,7 +196,7 @@ class Space:
         if style == "simple":
             return lambda: rng.choice(SIMPLE[: rng.choice((3, 5, 8))])
         if style == "landmark" and self.landmarks:
-            nudges = [
+            nudges: list[Fraction | int] = [
                 0,
                 0,
                 Fraction(1, 10**9),
@@ -211,7 +211,7 @@ class Space:
             level = abs(generic())
             return lambda: level
         if style == "edge":
-            return lambda: rng.choice((0, 0, generic()))
+            return lambda: rng.choice((Fraction(0), Fraction(0), generic()))
         if style == "uneven":
             return lambda: generic() * Fraction(10) ** rng.randint(-4, 4)
         powers = {"wide": (-2, -1, 1, 2), "extreme": (-30, -12, -6, -3, 3, 6, 12, 30)}

@@ -100,7 +100,7 @@ class Search:
         for share in (Fraction(1, 10**45), Fraction(1, 1009)):
             other = self.space.draw(sizes, "generic")
             nearby = other and self.space.blend(point, other, share)
-            if nearby is None:
+            if other is None or nearby is None:
                 return False
             # Directions and whole numbers cannot be nudged, so they are drawn afresh.
             nearby |= {s: other[s] for s in self.space.symbols if nearby[s] is point[s]}

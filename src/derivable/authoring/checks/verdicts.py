@@ -103,8 +103,8 @@ def _accepted(claim: Claim, search: Search) -> Verdict:
         return Verdict("proved", None, f"{scope}, with symbolic entries")
     finest = [n for n in space.landmarks if n.denominator > 10**search.digits]
     if finest and search.digits < 30:
-        reason = f"because its integrals reach {search.digits} digits, too few for {float(finest[0]):.3g}"
-        return Verdict("undecided", None, reason)
+        reason = f"because its integrals reach {search.digits} digits"
+        return Verdict("undecided", None, f"{reason}, too few for {float(finest[0]):.3g}")
     return Verdict(
         "checked", None, numerical + "; the attempt at a proof ran out of time" * any(late)
     )

@@ -170,6 +170,7 @@ class ExpressionPrinter:
         if isinstance(expr, sp.Piecewise):
             return self.where([tuple(case) for case in expr.args], frame)
         if expr.is_Relational:
+            expr = expr.reversed if expr.lhs.is_number else expr
             lhs, rhs = (self.print(side, frame).at(SUM) for side in expr.args)
             return Code(f"{lhs} {expr.rel_op} {rhs}", COMPARE)
         if isinstance(expr, (sp.And, sp.Or)):

@@ -11,7 +11,16 @@ def fuse(source: str) -> str:
     (function,) = ast.parse(source).body
     assert isinstance(function, ast.FunctionDef)
     function.body = _fused(function.body)
+    for statement in ast.walk(function):
+        _join_tests(statement)
     return ast.unparse(function)
+
+
+def _join_tests(outer: ast.AST) -> None:
+    """Write an `if` that holds nothing but another as one test."""
+    match outer:
+        case ast.If(body=[ast.If(orelse=[]) as inner], orelse=[]):
+            outer.test, outer.body = ast.BoolOp(ast.And(), [outer.test, inner.test]), inner.body
 
 
 def _fused(block: list[ast.stmt]) -> list[ast.stmt]:
@@ -38,7 +47,7 @@ def _merge(late: ast.stmt, done: list[ast.stmt]) -> bool:
     """Move the body of `late` into the last statement with the same header, if that is safe."""
     if not isinstance(late, (ast.For, ast.If)):
         return False
-    needed, passed = [late], list[ast.stmt]()
+    needed, passed = list[ast.stmt]([late]), list[ast.stmt]()
     for at in reversed(range(len(done))):
         early = done[at]
         if (

@@ -35,6 +35,7 @@ FUNCTIONS = {
     ]
 }
 FUNCTIONS["loggamma"] = "lgamma"
+COUNTERS = frozenset("ijkmp")
 
 
 class ScalarPrinter(ExpressionPrinter):
@@ -58,7 +59,7 @@ class ScalarPrinter(ExpressionPrinter):
         self.triangular: set[Variable] = set()
 
     def fresh(self, name: str) -> str:
-        name = identifier(name, {*self.taken, *self.counters, *"ijklm"})
+        name = identifier(name, {*self.taken, *self.counters, *COUNTERS})
         self.taken.add(name)
         return name
 
@@ -78,7 +79,7 @@ class ScalarPrinter(ExpressionPrinter):
 
     @contextmanager
     def counting(self, name: str, span: str) -> Iterator[str]:
-        free = (n for n in (name, *"jlm") if n in set("ijklm") and n not in self.counters)
+        free = (n for n in (name, *"jmp") if n in COUNTERS and n not in self.counters)
         counter = next(free, None) or self.fresh("n")
         self.counters.append(counter)
         with self.block(f"for {counter} in range({span}):"):
@@ -144,7 +145,7 @@ class ScalarPrinter(ExpressionPrinter):
             self.preamble.append(f"{self.declare(label)} = table(rows, {constant})")
         if label not in self.unstored:
             return Code(self.place(label, positions))
-        key = (label, *map(self.position, positions))
+        key: tuple[Any, ...] = (label, *map(self.position, positions))
         if key not in self.entries:
             statement, outer = self.unstored[label], (self.indices, self.subject)
             self.indices, self.subject = dict(zip(statement.axes, key[1:], strict=True)), label.name

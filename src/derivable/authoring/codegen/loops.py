@@ -172,13 +172,12 @@ class LoopPrinter(ScalarPrinter):
             test = f"some({condition} & negated({earlier}))" if earlier else f"some({condition})"
             with self.block(f"if not every({earlier}):" if condition == "True" else f"if {test}:"):
                 with self.calling(dict(zip(branch.program.arguments, inputs[number], strict=True))):
-                    *statements, last = branch.program.statements or [None]
+                    statements: list[Any] = list(branch.program.statements)
+                    last = statements[-1] if statements else None
                     result = branch.program.outputs[0][1]
                     if isinstance(last, Assignment) and last.target == result:
-                        result = last.value
-                    elif last is not None:
-                        statements.append(last)
-                    self.steps(statements)  # type: ignore[arg-type]
+                        result = statements.pop().value
+                    self.steps(statements)
                     self.subject = branch.program.name
                     value = self.for_each_row(result)
                 self.line(

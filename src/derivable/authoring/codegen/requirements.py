@@ -45,8 +45,8 @@ def requirements(argument: Variable, axes: tuple[Variable, ...]) -> Iterator[Hol
         yield Holds(test % tolerance, sum_over(axes[-1], value**2))
     elif domain.startswith("in "):
         low, high = argument.info.domain.lower, argument.info.domain.upper
-        less = "<=" if argument.info.domain.closed else "<"
-        yield Holds(f"({{1}} {less} {{0}}) & ({{0}} {less} {{2}})", value, low, high)
+        equal = "=" * argument.info.domain.closed
+        yield Holds(f"({{0}} >{equal} {{1}}) & ({{0}} <{equal} {{2}})", value, low, high)
         yield Holds("abs({0}) < math.inf", value)
     elif domain in domains.RULES.keys() - {"nonzero", "positive definite"}:
         raise CodegenError(f"a loop cannot test that {argument.name} is {domain}")

@@ -198,7 +198,7 @@ class Schedule:
         if isinstance(expr, REDUCTIONS) or (invariant and isinstance(expr, sp.Function)):
             subject = "_".join(sorted(a.name for a in own)) if len(own) == 1 else name
             word = {"MaxOver": "max"}.get(type(expr).__name__, type(expr).__name__.lower())
-            inner = getattr(expr, "function", expr)
+            inner: Any = getattr(expr, "function", expr)
             kind = "log_" * isinstance(inner, sp.log) + "squares_" * (
                 inner.is_Pow and inner.exp == 2
             )

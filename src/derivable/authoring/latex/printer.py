@@ -210,7 +210,8 @@ class Printer(Arithmetic):
         return Tex(rf"\begin{{bmatrix}} {between.join(rows)} \end{{bmatrix}}")
 
     def _print_KroneckerDelta(self, expr: sp.KroneckerDelta, exp: Any = None) -> Tex:
-        return subscripted(Tex(r"\delta"), [self.script(i) for i in expr.args[:2]])
+        # Iverson's bracket, which cannot be mistaken for an entry of a vector called δ.
+        return Tex(f"[{self.tex(expr.args[0])} = {self.tex(expr.args[1])}]")
 
     def _print_ExpBase(self, expr: sp.exp, exp: Any = None) -> Tex:
         small = self.script(expr.args[0])

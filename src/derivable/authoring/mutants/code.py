@@ -24,10 +24,11 @@ def _slips(node: ast.AST, parent: ast.AST) -> Iterator[tuple[str, ast.AST]]:
     elif isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
         yield "shifted index" if isinstance(parent, ast.keyword) else "sign", node.operand
     elif isinstance(node, ast.Constant) and type(node.value) in (int, float):
+        value: Any = node.value
         position = type(node.value) is int and not isinstance(parent, (ast.BinOp, ast.Compare))
         yield (
             "shifted index" if position else "constant",
-            ast.Constant(2 * node.value if node.value > 1e15 else node.value + 1),
+            ast.Constant(2 * value if value > 1e15 else value + 1),
         )
     elif isinstance(node, ast.Attribute) and node.attr in ("sum", "prod"):
         other_name = "prod" if node.attr == "sum" else "sum"

@@ -40,7 +40,7 @@ def _slips(node: Any) -> Iterator[tuple[str, sp.Basic]]:
         yield "sum for product", sp.Add(*args)
     if isinstance(node, (sp.Indexed, Application, Entry)):
         for n in (n for n, arg in enumerate(args) if is_index(arg)):
-            yield "shifted index", node.func(*args[:n], _next(args[n]), *args[n + 1 :])
+            yield "shifted index", _replaced(node, (n,), _next(args[n]))
 
 
 def _sites(node: Any, path: Path = ()) -> Iterator[tuple[Path, sp.Basic]]:
@@ -48,8 +48,8 @@ def _sites(node: Any, path: Path = ()) -> Iterator[tuple[Path, sp.Basic]]:
     yield path, node
     if isinstance(node, (Application, sp.Indexed, Array, sp.Identity, sp.ZeroMatrix)):
         return
-    only_first = (ExprWithLimits, Tabulated, Partial, Entry, sp.Pow, sp.MatPow, sp.Limit)
-    only_first += (sp.functions.elementary.piecewise.ExprCondPair, sp.Derivative)
+    only_first: tuple[Any, ...] = (ExprWithLimits, Tabulated, Partial, Entry, sp.Pow, sp.MatPow)
+    only_first += (sp.Limit, sp.functions.elementary.piecewise.ExprCondPair, sp.Derivative)
     for n, arg in enumerate(node.args[:1] if isinstance(node, only_first) else node.args):
         if not (isinstance(node, sp.ImmutableMatrix) and n < 2):
             yield from _sites(arg, (*path, n))

@@ -21,7 +21,7 @@ CAUGHT, MISSED = "caught", "missed"
 #: The ways in which a mutant can pass the checks and do no harm.
 EQUIVALENT = {
     "proved equal": "The mutant is proved equal to the original.",
-    "still true": "The mutant states a bound or an identity that a far longer search cannot refute.",
+    "still true": "The mutant states a bound or identity that a far longer search cannot refute.",
     "same results": "The definition changes, but every step still holds and every export returns "
     "the same values.",
     "within rounding": "The code's results stay within rounding on a second, larger set of points.",

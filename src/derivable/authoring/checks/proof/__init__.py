@@ -1,7 +1,7 @@
 """Prove a claim by bringing the difference of its sides to a normal form.
 
-Names stay folded for as long as they can, and sizes stay symbolic. Failing that, arrays get symbolic
-entries at small sizes. A proof covers the points at which both sides are defined.
+Names stay folded for as long as they can, and sizes stay symbolic. Failing that, arrays get
+symbolic entries at small sizes. A proof covers the points at which both sides are defined.
 """
 
 from __future__ import annotations

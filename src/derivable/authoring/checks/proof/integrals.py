@@ -68,7 +68,7 @@ def _over_angles(
     if k == 0:
         # Euler's Beta integral.
         return sp.beta((m + 1) / 2, (a + 1) / 2) if m.is_even else (sp.S.Zero if m.is_odd else None)
-    if not (m.is_Integer and nonnegative(k)) or a.is_number:
+    if not (m.is_Integer and nonnegative(k)) or sp.S(a).is_number:
         return None
     # Poisson's integral for the modified Bessel function, and its derivatives in k.
     q = sp.Dummy(positive=True)

@@ -14,8 +14,17 @@ from ..structure import kind_of
 from .atoms import Area, Bound, Symmetric
 from .rational import GiveUp, factored, multiplied_out
 
-REAL_FUNCTIONS = (sp.exp, sp.sin, sp.cos, sp.tan, sp.sinh, sp.cosh, sp.tanh, sp.erf, sp.atan)
-REAL_FUNCTIONS += (sp.gamma, sp.polygamma, sp.Max, sp.Min, sp.KroneckerDelta, sp.sign)
+REAL_FUNCTIONS: tuple[Any, ...] = (sp.exp, sp.sin, sp.cos, sp.tan, sp.sinh, sp.cosh, sp.tanh)
+REAL_FUNCTIONS += (
+    sp.erf,
+    sp.atan,
+    sp.gamma,
+    sp.polygamma,
+    sp.Max,
+    sp.Min,
+    sp.KroneckerDelta,
+    sp.sign,
+)
 
 
 class Signs:
@@ -54,16 +63,24 @@ class Signs:
             return self.nonnegative(expr.args[0]) and all(map(self.real, expr.args))
         if isinstance(expr, (Bound, sp.Sum, sp.Product, nodes.MaxOver, nodes.Tabulated)):
             return self.real(expr.args[0])
-        transparent = (sp.Add, sp.Mul, sp.Pow, sp.MatrixExpr, sp.Determinant, sp.Trace, nodes.Node)
-        if expr.args and isinstance(expr, (*transparent, *REAL_FUNCTIONS)):
-            return not isinstance(expr, sp.MatrixSymbol) and all(map(self.real, expr.args))
+        transparent: tuple[Any, ...] = (
+            sp.Add,
+            sp.Mul,
+            sp.Pow,
+            sp.MatrixExpr,
+            sp.Determinant,
+            sp.Trace,
+            nodes.Node,
+        )
+        if (args := expr.args) and isinstance(expr, (*transparent, *REAL_FUNCTIONS)):
+            return not isinstance(expr, sp.MatrixSymbol) and all(map(self.real, args))
         return bool(getattr(expr, "is_extended_real", False)) or self.nonnegative(expr)
 
     def _nonnegative(self, expr: sp.Expr) -> bool:
         if expr in self.known or isinstance(expr, (sp.Abs, nodes.Norm, sp.KroneckerDelta)):
             return True
         if isinstance(expr, Application):
-            return not expr.is_Matrix and self.nonnegative(expr.body)
+            return not isinstance(expr, sp.MatrixExpr) and self.nonnegative(expr.body)
         if isinstance(expr, (sp.exp, sp.cosh)):
             return self.real(expr.args[0])
         if isinstance(expr, sp.Pow):
@@ -97,7 +114,7 @@ class Signs:
 
     @staticmethod
     def _is_positive_entry(expr: sp.Expr) -> bool:
-        """A determinant or a diagonal entry of a positive definite matrix or a triangular factor."""
+        """A determinant or diagonal entry of a positive definite matrix or triangular factor."""
         matrix, *at = expr.args or [None]
         if isinstance(expr, sp.Indexed):
             kind, at = kind_of(expr.base.label), at[-2:]
