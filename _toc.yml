@@ -41,6 +41,8 @@ parts:
       - file: book/errata/length
   - caption: Evidence
     chapters:
+      - file: book/what_is_checked
+      - file: book/speed
       - file: book/curve_benchmarks
   - caption: Reference
     chapters:
@@ -51,3 +53,5 @@ parts:
           - file: book/api/curves
           - file: book/api/authoring
       - file: book/authoring
+      - file: book/notation
+      - file: book/bibliography
