@@ -106,4 +106,6 @@ def vmf_step(rng, dtype):
     return Race(
         _one_step(VonMisesFisher, x, arrays[1:3], weights),
         {SCIPY: lambda: _vmf_step(scipy, *arrays), **peers.in_both(_vmf_step, *arrays)},
+        # The peers' float32 sums over half a million points are off in the third digit.
+        tolerance=1e-2 if dtype == "float32" else None,
     )

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from ._numerics import fitting, vmf_draws, vmf_family
+from ._numerics import fitting, vmf_draws, vmf_family, vmf_products
 from ._numerics.arguments import as_numpy, as_size
 from ._numerics.densities import from_log
 from ._numerics.dispatch import evaluate
@@ -48,6 +48,8 @@ class Fit:
 
 def logpdf(x: Array, mu: Array, kappa: Array) -> Array:
     """The log-density of the directions `x: (..., d)`."""
+    if wide := vmf_products.suited(formulas.logpdf, x, mu, kappa):
+        return vmf_products.logpdf(*wide)
     return evaluate(formulas.logpdf, x, mu, kappa)
 
 

@@ -17,12 +17,13 @@ from typing import Any
 
 import numpy as np
 
-from ._numerics import draws, em, fitting, mixing, vmf_draws, vmf_family
+from ._numerics import draws, em, fitting, mixing, vmf_draws, vmf_family, vmf_products
 from ._numerics.arguments import as_numpy, as_size
 from ._numerics.densities import from_log
-from ._numerics.dispatch import evaluate
+from ._numerics.dispatch import can_compile, evaluate
 from ._numerics.em import CollapseWarning, ConvergenceWarning
 from ._numerics.support import Array
+from .generated import mixtures
 from .generated import vmf_mixtures as formulas
 
 __all__ = [
@@ -65,8 +66,15 @@ def _evaluate(
     quantity: str, x: Array, mu: Array, kappa: Array, weights: Array, logits: Array
 ) -> Any:
     name, mix = mixing.one_mix(weights, logits)
-    function = getattr(formulas, f"{quantity}_from_{name}")
-    return evaluate(function, x, mu, kappa, mix, stretch=_stretched(kappa))
+    function, stretch = getattr(formulas, f"{quantity}_from_{name}"), _stretched(kappa)
+    values = x, mu, kappa, mix
+    wide = quantity != "logpdf_grad" and vmf_products.suited(function, *values, stretch=stretch)
+    if wide and not can_compile():  # A compiled loop measures the chords faster still.
+        components = vmf_products.component_logpdfs(*wide[:3])
+        with np.errstate(all="ignore"):
+            combined = getattr(mixtures, f"combine_from_{name}")(components, wide[3])
+        return getattr(combined, quantity)
+    return evaluate(function, *values, stretch=stretch)
 
 
 def logpdf(

@@ -19,7 +19,7 @@ def many_blocks_and_threads(monkeypatch):
     monkeypatch.setenv("DERIVABLE_NUM_THREADS", "3")
     monkeypatch.setattr(batch, "ARRAY_BLOCK", 2**10)
     monkeypatch.setattr(batch, "COLUMN_BYTES", 2**12)
-    monkeypatch.setattr(batch, "LOOP_BLOCK", 2**10)
+    monkeypatch.setattr(batch, "MOST_LOOP_BLOCK", 2**10)
 
 
 @pytest.mark.parametrize(

@@ -8,14 +8,21 @@ from typing import Any
 import numpy as np
 
 from . import columns, domains
-from .blocks import Array, Compute, add_up, is_shared, run_in_blocks
+from .blocks import Array, Compute, add_up, is_shared, run_in_blocks, split
 from .call import Call
 from .point import sizes_for
+from .threads import thread_count
 
 #: The numbers in the largest array of a block, so that the array code's temporaries stay in cache.
 ARRAY_BLOCK = 2**17
-#: A compiled loop keeps only a tile in the cache, so its blocks need only outweigh a call's cost.
-LOOP_BLOCK = 2**19
+#: A compiled loop keeps only a tile in the cache. Its blocks need enough numbers to outweigh a
+#: call's cost, and few enough that a copy of a strided one is small.
+LEAST_LOOP_BLOCK, MOST_LOOP_BLOCK = 2**17, 2**22
+#: Blocks for each thread. A sum has a fixed number, so that it does not depend on the threads.
+BLOCKS_EACH, SUMMED_BLOCKS = 4, 16
+#: BLAS does a product of this many terms on the calling thread. Larger ones start threads that
+#: fight ours, so a block is multiplied as a stack of slabs.
+LONE_PRODUCT, FEWEST_SLAB_ROWS = 2**18, 32
 #: When NumPy runs a loop: the most bytes in one column, and in all the columns of one array.
 COLUMN_BYTES, COLUMNS_BYTES = 2**18, 2**24
 
@@ -51,9 +58,10 @@ class Batch:
     def rank(self, core: tuple[int, ...]) -> int:
         return len(self.shape) + len(core)
 
-    def run(self, compute: Compute, rows: int) -> Any:
+    def run(self, compute: Compute, rows: int, grain: int = 1) -> Any:
+        blocks = split(self.shape, rows, grain)
         dtype = np.dtype(np.float64) if self.summed else self.call.dtype
-        outputs = run_in_blocks(compute, self.shape, rows, self.inputs, self.outputs, dtype)
+        outputs = run_in_blocks(compute, self.shape, blocks, self.inputs, self.outputs, dtype)
         if outputs is None:
             return None
         pairs = zip(outputs, self.results, strict=True)
@@ -61,7 +69,10 @@ class Batch:
             return self.call.record([a.astype(dtype, copy=False).reshape(s)[()] for a, s in pairs])
 
     def run_compiled(self, kernel_type: Any, loop: Any) -> Any:
-        rows = min(2**15, max(512, LOOP_BLOCK // self.width))
+        has_sums = any(shape[: len(self.shape)] != self.shape for shape in self.outputs)
+        rows = self.rows // (SUMMED_BLOCKS if has_sums else BLOCKS_EACH * thread_count()) + 32
+        rows = min(max(rows, LEAST_LOOP_BLOCK // self.width), MOST_LOOP_BLOCK // self.width)
+        rows = max(rows, 512)
         return self.run_loop(kernel_type, loop, rows - rows % 32)
 
     def run_columns(self, loop: Any) -> Any:
@@ -79,16 +90,22 @@ class Batch:
         sizes = sizes_for(loop, call.signature, shapes)
         return self.run(kernel_type(loop, call.dtype, self.cores, storages, sizes), rows)
 
-    def run_arrays(self) -> Any:
+    def run_arrays(self, width: int | None = None) -> Any:
         call, axes = self.call, len(self.shape)
         shared = [self.rows > 0 and is_shared(array, axes) for array in self.inputs]
         # A shared matrix adds no axis to the temporaries, and is best applied to many rows at once.
-        width = self.width
-        if self.has_matrices and all(len(core) < 2 for core in call.layout.outputs):
+        if (
+            width is None
+            and self.has_matrices
+            and all(len(core) < 2 for core in call.layout.outputs)
+        ):
             width = max(
                 math.prod(c[:-1] if s else c) for c, s in zip(self.cores, shared, strict=False)
             )
-        rows = max(1, ARRAY_BLOCK // width)
+        rows = max(1, ARRAY_BLOCK // (width or self.width))
+        slab = LONE_PRODUCT // self.width if width and axes == 1 else 0
+        slab = slab if FEWEST_SLAB_ROWS <= slab < rows else 0
+        rows = rows - rows % slab if slab else rows
         if not self.summed and self.rows <= rows:
             call.check()
             return call.finish(call.run(call.arguments))
@@ -99,13 +116,18 @@ class Batch:
         def compute(shape: tuple[int, ...], inputs: list[Array], outputs: list[Array]) -> bool:
             if not self.is_valid(inputs, [not same for same in shared]):
                 return False
+            if slab and shape[0] % slab == 0:
+                shape = (shape[0] // slab, slab)
+                inputs, outputs = (
+                    [_in_slabs(a, shape) for a in each] for each in (inputs, outputs)
+                )
             arrays = (a if same else b for a, b, same in zip(once, inputs, shared, strict=True))
             found = call.run([v if type(v) is int else next(arrays) for v in call.arguments])
             for values, core, output in zip(found, call.layout.outputs, outputs, strict=True):
                 add_up(np.broadcast_to(values, shape + core), output)
             return True
 
-        result = self.run(compute, rows)
+        result = self.run(compute, rows, slab or 1)
         if result is None:
             call.check()  # Name the first bad index of the whole array.
         return result
@@ -118,3 +140,8 @@ class Batch:
         except ValueError:
             return False
         return True
+
+
+def _in_slabs(array: Array, shape: tuple[int, ...]) -> Array:
+    """A view with the one batch axis split in two."""
+    return array[None] if len(array) == 1 else array.reshape(shape + array.shape[1:])

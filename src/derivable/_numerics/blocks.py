@@ -25,11 +25,15 @@ class _GaveUp(Exception):
     pass
 
 
-def split(batch: tuple[int, ...], rows: int) -> list[Block]:
-    """Cover the batch with blocks of at most `rows` rows, each contiguous in C order."""
+def split(batch: tuple[int, ...], rows: int, grain: int = 1) -> list[Block]:
+    """Cover the batch with blocks of at most `rows` rows, each contiguous in C order.
+
+    What is left after the last multiple of `grain` gets a block of its own.
+    """
     cuts = []
     for length in reversed(batch):
-        cuts.append([slice(start, min(start + rows, length)) for start in range(0, length, rows)])
+        edges = sorted({*range(0, length, rows), length - length % grain, length})
+        cuts.append([slice(*ends) for ends in itertools.pairwise(edges)])
         rows = max(1, rows // max(1, length))
     return list(itertools.product(*reversed(cuts)))
 
@@ -45,7 +49,7 @@ def _part(array: Array, block: Block) -> Array:
 def run_in_blocks(
     compute: Compute,
     batch: tuple[int, ...],
-    rows: int,
+    blocks: Sequence[Block],
     inputs: Sequence[Array],
     shapes: Sequence[tuple[int, ...]],
     dtype: np.dtype[Any],
@@ -54,7 +58,6 @@ def run_in_blocks(
 
     Sums are kept in float64 and added in the order of the blocks, whichever thread finishes first.
     """
-    blocks = split(batch, rows)
     is_sum = [shape[: len(batch)] != batch for shape in shapes]
     outputs = [
         np.zeros(shape) if summed else np.empty(shape, dtype)

@@ -17,8 +17,12 @@ from .arguments import signature_of
 from .call import Call
 from .dispatch import evaluate
 
-#: Below this many numbers in the largest argument, a second call costs more than it saves.
+#: Below this many numbers in the points and in the means, a second call costs more than it saves.
 FEW = 4096
+
+
+def _is_large(value: Any) -> bool:
+    return type(value) is np.ndarray and value.size > FEW
 
 
 def evaluate_full(
@@ -28,7 +32,7 @@ def evaluate_full(
     stretch: tuple[str, ...] = (),
 ) -> Any:
     """Evaluate `whole`, which takes `cov`, or else `factored`, which takes its factors instead."""
-    if not any(type(value) is np.ndarray and value.size > FEW for value in values):
+    if not (_is_large(values[0]) or _is_large(values[1])):
         return evaluate(whole, *values, stretch=stretch)
     call = Call(whole, values, stretch)
     given = {parameter.name: value for parameter, value in call.arrays(call.arguments)}
@@ -42,7 +46,7 @@ def evaluate_full(
 
 def evaluate_gradient(x: Any, mean: Any, cov: Any) -> Any:
     """`full_logpdf_grad`. Where many points share one `cov`, its gradient is one matrix product."""
-    if type(x) is not np.ndarray or x.size <= FEW:
+    if not _is_large(x):
         return evaluate(full_logpdf_grad, x, mean, cov)
     call = Call(full_logpdf_grad, (x, mean, cov))
     x, mean, cov = call.given

@@ -85,6 +85,11 @@ def evaluate(
     return batch.run_arrays() if result is None else result
 
 
+def evaluate_products(function: Callable[..., Any], *values: Any, width: int) -> Any:
+    """Run array code whose matrix products keep its temporaries to `width` numbers a row."""
+    return Batch(Call(function, values), summed=False).run_arrays(width)
+
+
 def can_compile() -> bool:
     """Tell whether large calls run compiled. Where they do not, a matrix product may pay."""
     return _path.get() in ("automatic", "compiled") and _kernels() is not None

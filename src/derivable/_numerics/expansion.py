@@ -7,7 +7,7 @@ import numpy as np
 
 from ..generated import mixtures as formulas
 from .call import Call
-from .dispatch import can_compile, evaluate
+from .dispatch import can_compile, evaluate, evaluate_products
 from .support import Array
 
 #: Matrix products pay from this many dimensions, components and numbers in `x`.
@@ -47,7 +47,7 @@ def evaluate_diagonal(
     shared = call.xp is np and (mean.ndim, sigma.ndim, mix.ndim) == (2, 2, 1)
     if not shared or safe_centre(points, mean, sigma) is None:
         return evaluate(plain, x, *parameters, stretch=stretch)
-    result = evaluate(expanded, points, mean, sigma, mix)
+    result = evaluate_products(expanded, points, mean, sigma, mix, width=max(mean.shape))
     # The square of a huge coordinate can overflow although its distance does not.
     spoilt = ~np.isfinite(result.reshape(*call.layout.batch, -1)[..., 0])
     if spoilt.any():

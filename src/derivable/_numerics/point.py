@@ -81,7 +81,8 @@ def _plan(function: Any, shapes: tuple[Any, ...], stretch: tuple[str, ...]) -> P
 def run_point(function: Any, values: Sequence[Any], stretch: tuple[str, ...]) -> Any:
     """The result for one point, or None unless the values are a few plain, valid floats."""
     parameters = signature_of(function).parameters
-    dtype, shapes, inputs = None, [], list[Any]()
+    dtype, shapes = None, []
+    inputs: list[Any] = []
     for parameter, value in zip(parameters, values, strict=True):
         kind = type(value)
         if parameter.domain == "size":

@@ -101,6 +101,13 @@ def _stack(xp: Any, model: Array, shape: tuple[int, ...], entries: Sequence[Any]
     return xp.reshape(flat, (*flat.shape[:-1], *shape))
 
 
+def _sum_of_squares(xp: Any, array: Array) -> Array:
+    """Along the last axis. NumPy's dot product is faster, but drifts when that axis is long."""
+    if xp is np and array.shape[-1] <= 1024:
+        return np.vecdot(array, array)
+    return xp.sum(array**2, axis=-1)
+
+
 def _matvec(matrix: Array, vector: Array) -> Array:
     """matrix @ vector over leading axes; a single product when the matrix is shared."""
     if matrix.ndim == 2:

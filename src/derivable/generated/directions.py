@@ -26,7 +26,7 @@ def normalize(x: Array) -> Array:
     xp, x = _as_arrays(x)
     largest = xp.max(xp.abs(x), axis=-1)
     scaled = x / largest[..., None]
-    scaled_length = xp.sqrt(xp.sum(scaled**2, axis=-1))
+    scaled_length = xp.sqrt(_sum_of_squares(xp, scaled))
     return scaled / scaled_length[..., None]
 
 
@@ -43,8 +43,15 @@ def step_directions(points: Array) -> Array:
     difference = points[..., 1:, :] - points[..., :-1, :]
     largest = xp.max(xp.abs(difference), axis=-1)
     scaled = difference / largest[..., None]
-    scaled_length = xp.sqrt(xp.sum(scaled**2, axis=-1))
+    scaled_length = xp.sqrt(_sum_of_squares(xp, scaled))
     return scaled / scaled_length[..., None]
+
+
+def _sum_of_squares(xp: Any, array: Array) -> Array:
+    """Along the last axis. NumPy's dot product is faster, but drifts when that axis is long."""
+    if xp is np and array.shape[-1] <= 1024:
+        return np.vecdot(array, array)
+    return xp.sum(array**2, axis=-1)
 
 
 def _as_arrays(*values: Any) -> tuple[Any, ...]:

@@ -40,7 +40,7 @@ def full_expected_squared(delta: Array, cov: Array) -> Array:
         (...), from equation "full_expected_square" of the chapter "expected_squared_length"
     """
     xp, delta, cov = _as_arrays(delta, cov)
-    return xp.sum(delta**2, axis=-1) + xp.sum(xp.linalg.diagonal(cov), axis=-1)
+    return _sum_of_squares(xp, delta) + xp.sum(xp.linalg.diagonal(cov), axis=-1)
 
 
 class SegmentMomentsResult(NamedTuple):
@@ -67,6 +67,13 @@ def segment_moments(mean: Array, index_cov: Array) -> SegmentMomentsResult:
         xp.linalg.diagonal(index_cov[..., :-1, :-1]) - xp.linalg.diagonal(index_cov[..., :-1, 1:])
     ) + (xp.linalg.diagonal(index_cov[..., 1:, 1:]) - xp.linalg.diagonal(index_cov[..., :-1, 1:]))
     return SegmentMomentsResult(segment_delta, segment_variance)
+
+
+def _sum_of_squares(xp: Any, array: Array) -> Array:
+    """Along the last axis. NumPy's dot product is faster, but drifts when that axis is long."""
+    if xp is np and array.shape[-1] <= 1024:
+        return np.vecdot(array, array)
+    return xp.sum(array**2, axis=-1)
 
 
 def _as_arrays(*values: Any) -> tuple[Any, ...]:

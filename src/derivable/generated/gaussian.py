@@ -37,7 +37,7 @@ def diagonal_logpdf(x: Array, mean: Array, sigma: Array) -> Array:
     xp, x, mean, sigma = _as_arrays(x, mean, sigma)
     d = x.shape[-1]
     standardised = (x - mean) / sigma
-    mahalanobis_squared = xp.sum(standardised**2, axis=-1)
+    mahalanobis_squared = _sum_of_squares(xp, standardised)
     return (
         -0.5 * math.log(2 * math.pi) * d
         - xp.sum(xp.log(sigma), axis=-1)
@@ -58,7 +58,7 @@ def diagonal_mahalanobis_squared(x: Array, mean: Array, sigma: Array) -> Array:
     """
     xp, x, mean, sigma = _as_arrays(x, mean, sigma)
     standardised = (x - mean) / sigma
-    return xp.sum(standardised**2, axis=-1)
+    return _sum_of_squares(xp, standardised)
 
 
 def diagonal_log_det(sigma: Array) -> Array:
@@ -117,7 +117,7 @@ def factored_logpdf(x: Array, mean: Array, whitening: Array, log_det: Array) -> 
     xp, x, mean, whitening, log_det = _as_arrays(x, mean, whitening, log_det)
     d = x.shape[-1]
     whitened = _matvec(whitening, (x - mean))
-    whitened_squared = xp.sum(whitened**2, axis=-1)
+    whitened_squared = _sum_of_squares(xp, whitened)
     return -0.5 * (math.log(2 * math.pi) * d + log_det + whitened_squared)
 
 
@@ -134,7 +134,7 @@ def factored_mahalanobis_squared(x: Array, mean: Array, whitening: Array) -> Arr
     """
     xp, x, mean, whitening = _as_arrays(x, mean, whitening)
     whitened = _matvec(whitening, (x - mean))
-    return xp.sum(whitened**2, axis=-1)
+    return _sum_of_squares(xp, whitened)
 
 
 def factored_draw(noise: Array, mean: Array, root: Array) -> Array:
@@ -172,7 +172,7 @@ def full_logpdf(x: Array, mean: Array, cov: Array) -> Array:
     correlation_whitening = xp.linalg.inv(correlation_root)
     whitening = correlation_whitening / scale[..., None, :]
     whitened = _matvec(whitening, (x - mean))
-    whitened_squared = xp.sum(whitened**2, axis=-1)
+    whitened_squared = _sum_of_squares(xp, whitened)
     return -0.5 * (math.log(2 * math.pi) * d + full_log_det + whitened_squared)
 
 
@@ -194,7 +194,7 @@ def full_mahalanobis_squared(x: Array, mean: Array, cov: Array) -> Array:
     correlation_whitening = xp.linalg.inv(correlation_root)
     whitening = correlation_whitening / scale[..., None, :]
     whitened = _matvec(whitening, (x - mean))
-    return xp.sum(whitened**2, axis=-1)
+    return _sum_of_squares(xp, whitened)
 
 
 def full_draw(noise: Array, mean: Array, cov: Array) -> Array:
@@ -295,7 +295,7 @@ def diagonal_logpdf_grad(x: Array, mean: Array, sigma: Array) -> DiagonalLogpdfG
     xp, x, mean, sigma = _as_arrays(x, mean, sigma)
     d = x.shape[-1]
     standardised = (x - mean) / sigma
-    mahalanobis_squared = xp.sum(standardised**2, axis=-1)
+    mahalanobis_squared = _sum_of_squares(xp, standardised)
     logpdf = (
         -0.5 * math.log(2 * math.pi) * d
         - xp.sum(xp.log(sigma), axis=-1)
@@ -332,7 +332,7 @@ def factored_logpdf_grad(
     xp, x, mean, whitening, log_det = _as_arrays(x, mean, whitening, log_det)
     d = x.shape[-1]
     whitened = _matvec(whitening, (x - mean))
-    whitened_squared = xp.sum(whitened**2, axis=-1)
+    whitened_squared = _sum_of_squares(xp, whitened)
     whitened_logpdf = -0.5 * (math.log(2 * math.pi) * d + log_det + whitened_squared)
     pull = _matvec(whitening.mT, whitened)
     push = -pull
@@ -386,7 +386,7 @@ def full_logpdf_grad(x: Array, mean: Array, cov: Array) -> FullLogpdfGradResult:
     correlation_whitening = xp.linalg.inv(correlation_root)
     whitening = correlation_whitening / scale[..., None, :]
     whitened = _matvec(whitening, (x - mean))
-    whitened_squared = xp.sum(whitened**2, axis=-1)
+    whitened_squared = _sum_of_squares(xp, whitened)
     whitened_logpdf = -0.5 * (math.log(2 * math.pi) * d + full_log_det + whitened_squared)
     pull = _matvec(whitening.mT, whitened)
     push = -pull
@@ -457,7 +457,7 @@ def diagonal_kl(mean_p: Array, mean_q: Array, sigma_p: Array, sigma_q: Array) ->
     """
     xp, mean_p, mean_q, sigma_p, sigma_q = _as_arrays(mean_p, mean_q, sigma_p, sigma_q)
     standardised_q = (mean_p - mean_q) / sigma_q
-    mahalanobis_squared_q = xp.sum(standardised_q**2, axis=-1)
+    mahalanobis_squared_q = _sum_of_squares(xp, standardised_q)
     relative_error = (sigma_p - sigma_q) / sigma_q
     tangent_gap = _choose(
         xp,
@@ -504,7 +504,7 @@ def full_kl(mean_p: Array, mean_q: Array, cov_p: Array, cov_q: Array) -> Array:
     correlation_whitening_q = xp.linalg.inv(correlation_root_q)
     whitening_q = correlation_whitening_q / scale_q[..., None, :]
     whitened_q = _matvec(whitening_q, (mean_p - mean_q))
-    whitened_squared_q = xp.sum(whitened_q**2, axis=-1)
+    whitened_squared_q = _sum_of_squares(xp, whitened_q)
     root_q = scale_q[..., None] * correlation_root_q
     scale_p = xp.sqrt(xp.linalg.diagonal(cov_p))
     correlation_p = (cov_p / scale_p[..., None]) / scale_p[..., None, :]
@@ -531,7 +531,7 @@ def full_kl(mean_p: Array, mean_q: Array, cov_p: Array, cov_q: Array) -> Array:
     )
     return (
         0.5 * whitened_squared_q
-        + 0.5 * xp.sum(xp.sum(mismatch**2, axis=-1), axis=-1)
+        + 0.5 * xp.sum(_sum_of_squares(xp, mismatch), axis=-1)
         + xp.sum(tangent_gap, axis=-1)
     )
 
@@ -563,7 +563,7 @@ def full_to_diagonal_kl(mean_p: Array, mean_q: Array, cov_p: Array, sigma_q: Arr
     xp, mean_p, mean_q, cov_p, sigma_q = _as_arrays(mean_p, mean_q, cov_p, sigma_q)
     d = mean_p.shape[-1]
     whitened_q = (mean_p - mean_q) / sigma_q
-    whitened_squared_q = xp.sum(whitened_q**2, axis=-1)
+    whitened_squared_q = _sum_of_squares(xp, whitened_q)
     scale_p = xp.sqrt(xp.linalg.diagonal(cov_p))
     correlation_p = (cov_p / scale_p[..., None]) / scale_p[..., None, :]
     correlation_root_p = xp.linalg.cholesky(correlation_p)
@@ -592,7 +592,7 @@ def full_to_diagonal_kl(mean_p: Array, mean_q: Array, cov_p: Array, sigma_q: Arr
     )
     return (
         0.5 * whitened_squared_q
-        + 0.5 * xp.sum(xp.sum(mismatch**2, axis=-1), axis=-1)
+        + 0.5 * xp.sum(_sum_of_squares(xp, mismatch), axis=-1)
         + xp.sum(tangent_gap, axis=-1)
     )
 
@@ -629,7 +629,7 @@ def diagonal_to_full_kl(mean_p: Array, mean_q: Array, sigma_p: Array, cov_q: Arr
     correlation_whitening_q = xp.linalg.inv(correlation_root_q)
     whitening_q = correlation_whitening_q / scale_q[..., None, :]
     whitened_q = _matvec(whitening_q, (mean_p - mean_q))
-    whitened_squared_q = xp.sum(whitened_q**2, axis=-1)
+    whitened_squared_q = _sum_of_squares(xp, whitened_q)
     root_q = scale_q[..., None] * correlation_root_q
     mismatch = whitening_q @ (
         xp.where(
@@ -655,7 +655,7 @@ def diagonal_to_full_kl(mean_p: Array, mean_q: Array, sigma_p: Array, cov_q: Arr
     )
     return (
         0.5 * whitened_squared_q
-        + 0.5 * xp.sum(xp.sum(mismatch**2, axis=-1), axis=-1)
+        + 0.5 * xp.sum(_sum_of_squares(xp, mismatch), axis=-1)
         + xp.sum(tangent_gap, axis=-1)
     )
 
@@ -794,7 +794,7 @@ def independence_cost(cov: Array) -> Array:
         )
     ) * correlation_root
     return 0.5 * xp.sum(
-        xp.log1p(xp.sum(off_diagonal**2, axis=-1) / xp.linalg.diagonal(correlation_root) ** 2),
+        xp.log1p(_sum_of_squares(xp, off_diagonal) / xp.linalg.diagonal(correlation_root) ** 2),
         axis=-1,
     )
 
@@ -804,6 +804,13 @@ def _matvec(matrix: Array, vector: Array) -> Array:
     if matrix.ndim == 2:
         return vector @ matrix.mT
     return (matrix @ vector[..., None])[..., 0]
+
+
+def _sum_of_squares(xp: Any, array: Array) -> Array:
+    """Along the last axis. NumPy's dot product is faster, but drifts when that axis is long."""
+    if xp is np and array.shape[-1] <= 1024:
+        return np.vecdot(array, array)
+    return xp.sum(array**2, axis=-1)
 
 
 def _choose(xp: Any, *cases: tuple[Any, Callable[..., Array], tuple[Any, ...]]) -> Array:

@@ -18,7 +18,6 @@ from derivable._numerics.loop_words import (
     filled,
     load,
     maximum,
-    minimum,
     negated,
     ordinary,
     polynomial,
@@ -131,12 +130,7 @@ def full_factors(
         load(tile, cov)
         for i in range(d):
             for j in range(d):
-                if not every(abs(cov[i, j]) < math.inf):
-                    return False
-                if not every(
-                    abs(cov[i, j] - cov[j, i])
-                    <= 100 * epsilon(rows) * minimum(cov[i, i], cov[j, j])
-                ):
+                if not every(abs(cov[i, j] - cov[j, i]) <= 100 * epsilon(rows) * cov[i, i]):
                     return False
             scale[i] = math.sqrt(cov[i, i])
         for i in range(d):
@@ -279,12 +273,7 @@ def full_logpdf(rows: Any, x: Any, mean: Any, cov: Any, out: Any, d: int) -> boo
         if changed(tile, cov):
             for i in range(d):
                 for j in range(d):
-                    if not every(abs(cov[i, j]) < math.inf):
-                        return False
-                    if not every(
-                        abs(cov[i, j] - cov[j, i])
-                        <= 100 * epsilon(rows) * minimum(cov[i, i], cov[j, j])
-                    ):
+                    if not every(abs(cov[i, j] - cov[j, i]) <= 100 * epsilon(rows) * cov[i, i]):
                         return False
                 scale[i] = math.sqrt(cov[i, i])
             for i in range(d):
@@ -350,12 +339,7 @@ def full_mahalanobis_squared(rows: Any, x: Any, mean: Any, cov: Any, out: Any, d
         if changed(tile, cov):
             for i in range(d):
                 for j in range(d):
-                    if not every(abs(cov[i, j]) < math.inf):
-                        return False
-                    if not every(
-                        abs(cov[i, j] - cov[j, i])
-                        <= 100 * epsilon(rows) * minimum(cov[i, i], cov[j, j])
-                    ):
+                    if not every(abs(cov[i, j] - cov[j, i]) <= 100 * epsilon(rows) * cov[i, i]):
                         return False
                 scale[i] = math.sqrt(cov[i, i])
             for i in range(d):
@@ -414,12 +398,7 @@ def full_draw(rows: Any, noise: Any, mean: Any, cov: Any, out: Any, d: int) -> b
         if changed(tile, cov):
             for i in range(d):
                 for j in range(d):
-                    if not every(abs(cov[i, j]) < math.inf):
-                        return False
-                    if not every(
-                        abs(cov[i, j] - cov[j, i])
-                        <= 100 * epsilon(rows) * minimum(cov[i, i], cov[j, j])
-                    ):
+                    if not every(abs(cov[i, j] - cov[j, i]) <= 100 * epsilon(rows) * cov[i, i]):
                         return False
                 scale[i] = math.sqrt(cov[i, i])
             for i in range(d):
@@ -466,12 +445,7 @@ def full_log_det(rows: Any, cov: Any, out: Any, d: int) -> bool:
         load(tile, cov)
         for i in range(d):
             for j in range(d):
-                if not every(abs(cov[i, j]) < math.inf):
-                    return False
-                if not every(
-                    abs(cov[i, j] - cov[j, i])
-                    <= 100 * epsilon(rows) * minimum(cov[i, i], cov[j, j])
-                ):
+                if not every(abs(cov[i, j] - cov[j, i]) <= 100 * epsilon(rows) * cov[i, i]):
                     return False
             scale[i] = math.sqrt(cov[i, i])
         for i in range(d):
@@ -698,12 +672,7 @@ def full_logpdf_grad(
         if changed(tile, cov):
             for i in range(d):
                 for j in range(d):
-                    if not every(abs(cov[i, j]) < math.inf):
-                        return False
-                    if not every(
-                        abs(cov[i, j] - cov[j, i])
-                        <= 100 * epsilon(rows) * minimum(cov[i, i], cov[j, j])
-                    ):
+                    if not every(abs(cov[i, j] - cov[j, i]) <= 100 * epsilon(rows) * cov[i, i]):
                         return False
                 scale[i] = math.sqrt(cov[i, i])
             for i in range(d):
@@ -798,12 +767,7 @@ def full_entropy(rows: Any, cov: Any, out: Any, d: int) -> bool:
         load(tile, cov)
         for i in range(d):
             for j in range(d):
-                if not every(abs(cov[i, j]) < math.inf):
-                    return False
-                if not every(
-                    abs(cov[i, j] - cov[j, i])
-                    <= 100 * epsilon(rows) * minimum(cov[i, i], cov[j, j])
-                ):
+                if not every(abs(cov[i, j] - cov[j, i]) <= 100 * epsilon(rows) * cov[i, i]):
                     return False
             scale[i] = math.sqrt(cov[i, i])
         for i in range(d):
@@ -921,11 +885,8 @@ def full_kl(rows: Any, mean_p: Any, mean_q: Any, cov_p: Any, cov_q: Any, out: An
         if changed(tile, cov_p):
             for i in range(d):
                 for j in range(d):
-                    if not every(abs(cov_p[i, j]) < math.inf):
-                        return False
                     if not every(
-                        abs(cov_p[i, j] - cov_p[j, i])
-                        <= 100 * epsilon(rows) * minimum(cov_p[i, i], cov_p[j, j])
+                        abs(cov_p[i, j] - cov_p[j, i]) <= 100 * epsilon(rows) * cov_p[i, i]
                     ):
                         return False
                 scale_p[i] = math.sqrt(cov_p[i, i])
@@ -951,11 +912,8 @@ def full_kl(rows: Any, mean_p: Any, mean_q: Any, cov_p: Any, cov_q: Any, out: An
         if changed(tile, cov_q):
             for i in range(d):
                 for j in range(d):
-                    if not every(abs(cov_q[i, j]) < math.inf):
-                        return False
                     if not every(
-                        abs(cov_q[i, j] - cov_q[j, i])
-                        <= 100 * epsilon(rows) * minimum(cov_q[i, i], cov_q[j, j])
+                        abs(cov_q[i, j] - cov_q[j, i]) <= 100 * epsilon(rows) * cov_q[i, i]
                     ):
                         return False
                 scale_q[i] = math.sqrt(cov_q[i, i])
@@ -1074,11 +1032,8 @@ def full_to_diagonal_kl(
         if changed(tile, cov_p):
             for i in range(d):
                 for j in range(d):
-                    if not every(abs(cov_p[i, j]) < math.inf):
-                        return False
                     if not every(
-                        abs(cov_p[i, j] - cov_p[j, i])
-                        <= 100 * epsilon(rows) * minimum(cov_p[i, i], cov_p[j, j])
+                        abs(cov_p[i, j] - cov_p[j, i]) <= 100 * epsilon(rows) * cov_p[i, i]
                     ):
                         return False
                 scale_p[i] = math.sqrt(cov_p[i, i])
@@ -1185,11 +1140,8 @@ def diagonal_to_full_kl(
         if changed(tile, cov_q):
             for i in range(d):
                 for j in range(d):
-                    if not every(abs(cov_q[i, j]) < math.inf):
-                        return False
                     if not every(
-                        abs(cov_q[i, j] - cov_q[j, i])
-                        <= 100 * epsilon(rows) * minimum(cov_q[i, i], cov_q[j, j])
+                        abs(cov_q[i, j] - cov_q[j, i]) <= 100 * epsilon(rows) * cov_q[i, i]
                     ):
                         return False
                 scale_q[i] = math.sqrt(cov_q[i, i])
@@ -1477,12 +1429,7 @@ def independence_cost(rows: Any, cov: Any, out: Any, d: int) -> bool:
         load(tile, cov)
         for i in range(d):
             for j in range(d):
-                if not every(abs(cov[i, j]) < math.inf):
-                    return False
-                if not every(
-                    abs(cov[i, j] - cov[j, i])
-                    <= 100 * epsilon(rows) * minimum(cov[i, i], cov[j, j])
-                ):
+                if not every(abs(cov[i, j] - cov[j, i]) <= 100 * epsilon(rows) * cov[i, i]):
                     return False
             scale[i] = math.sqrt(cov[i, i])
         for i in range(d):

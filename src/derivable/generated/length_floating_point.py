@@ -398,7 +398,7 @@ def isotropic_length(delta: Array, sigma: Array, coefficients: Array) -> Array:
     midpoint = d + 28
     variance_term = (sigma / own_unit) ** 2
     small_delta = delta / own_unit[..., None]
-    mean_term = xp.sum(small_delta**2, axis=-1)
+    mean_term = _sum_of_squares(xp, small_delta)
     total = mean_term + midpoint * variance_term
     safe_total = xp.where(total == 0, 1, total)
     place = (midpoint * variance_term - mean_term) / safe_total
@@ -474,7 +474,7 @@ def isotropic_length_grad(
     midpoint = d + 28
     variance_term = (sigma / own_unit) ** 2
     small_delta = delta / own_unit[..., None]
-    mean_term = xp.sum(small_delta**2, axis=-1)
+    mean_term = _sum_of_squares(xp, small_delta)
     total = mean_term + midpoint * variance_term
     safe_total = xp.where(total == 0, 1, total)
     place = (midpoint * variance_term - mean_term) / safe_total
@@ -571,6 +571,13 @@ def _matvec(matrix: Array, vector: Array) -> Array:
     if matrix.ndim == 2:
         return vector @ matrix.mT
     return (matrix @ vector[..., None])[..., 0]
+
+
+def _sum_of_squares(xp: Any, array: Array) -> Array:
+    """Along the last axis. NumPy's dot product is faster, but drifts when that axis is long."""
+    if xp is np and array.shape[-1] <= 1024:
+        return np.vecdot(array, array)
+    return xp.sum(array**2, axis=-1)
 
 
 def _horner(x: Array, coefficients: Sequence[Any]) -> Array:

@@ -29,6 +29,37 @@ def proportions_from_weights(weights: Array) -> Array:
     return weights / weight_sum[..., None]
 
 
+class CombineFromWeightsResult(NamedTuple):
+    logpdf: Array
+    responsibilities: Array
+
+
+def combine_from_weights(component: Array, weights: Array) -> CombineFromWeightsResult:
+    """Mix any components.
+
+    Args:
+        component: (..., K): each component's log-density
+        weights: (..., K), simplex: the weight of each component
+
+    Returns:
+        logpdf: (...), from equation "logpdf_from_weights" of the chapter "mixtures"
+        responsibilities: (..., K), from equation "share_from_weights" of the chapter
+            "mixtures"
+    """
+    xp, component, weights = _as_arrays(component, weights)
+    veto = xp.where(weights > 0, _like(xp, 0, component), -math.inf)
+    live_peak = xp.max(component + veto, axis=-1)
+    live_shift = xp.where(live_peak > -math.inf, live_peak, 0)
+    weight_sum = xp.sum(weights, axis=-1)
+    weighted_term = weights * xp.exp(
+        xp.minimum(_like(xp, 80, component), component - live_shift[..., None])
+    )
+    weighted_total = xp.sum(weighted_term, axis=-1)
+    logpdf_from_weights = live_shift + xp.log(weighted_total / weight_sum)
+    share_from_weights = weighted_term / weighted_total[..., None]
+    return CombineFromWeightsResult(logpdf_from_weights, share_from_weights)
+
+
 def proportions_from_logits(logits: Array) -> Array:
     """Each component's chance.
 
@@ -44,6 +75,38 @@ def proportions_from_logits(logits: Array) -> Array:
     prior = xp.exp(lowered_logit)
     mass = xp.sum(prior, axis=-1)
     return prior / mass[..., None]
+
+
+class CombineFromLogitsResult(NamedTuple):
+    logpdf: Array
+    responsibilities: Array
+
+
+def combine_from_logits(component: Array, logits: Array) -> CombineFromLogitsResult:
+    """Mix any components.
+
+    Args:
+        component: (..., K): each component's log-density
+        logits: (..., K), logits: the log-weights, up to a constant
+
+    Returns:
+        logpdf: (...), from equation "logpdf_from_logits" of the chapter "mixtures"
+        responsibilities: (..., K), from equation "share_from_logits" of the chapter
+            "mixtures"
+    """
+    xp, component, logits = _as_arrays(component, logits)
+    top_logit = xp.max(logits, axis=-1)
+    lowered_logit = logits - top_logit[..., None]
+    score = component + lowered_logit
+    peak = xp.max(score, axis=-1)
+    shift = xp.where(peak > -math.inf, peak, 0)
+    prior = xp.exp(lowered_logit)
+    mass = xp.sum(prior, axis=-1)
+    term = xp.exp(score - shift[..., None])
+    total = xp.sum(term, axis=-1)
+    logpdf_from_logits = shift + xp.log(total / mass)
+    share_from_logits = term / total[..., None]
+    return CombineFromLogitsResult(logpdf_from_logits, share_from_logits)
 
 
 def diagonal_logpdf_from_weights(x: Array, mean: Array, sigma: Array, weights: Array) -> Array:
@@ -62,7 +125,7 @@ def diagonal_logpdf_from_weights(x: Array, mean: Array, sigma: Array, weights: A
     d = x.shape[-1]
     veto = xp.where(weights > 0, _like(xp, 0, x), -math.inf)
     standardised = (x[..., None, :] - mean) / sigma
-    mahalanobis_squared = xp.sum(standardised**2, axis=-1)
+    mahalanobis_squared = _sum_of_squares(xp, standardised)
     diagonal_component = (
         -0.5 * math.log(2 * math.pi) * d
         - xp.sum(xp.log(sigma), axis=-1)
@@ -96,7 +159,7 @@ def diagonal_responsibilities_from_weights(
     d = x.shape[-1]
     veto = xp.where(weights > 0, _like(xp, 0, x), -math.inf)
     standardised = (x[..., None, :] - mean) / sigma
-    mahalanobis_squared = xp.sum(standardised**2, axis=-1)
+    mahalanobis_squared = _sum_of_squares(xp, standardised)
     diagonal_component = (
         -0.5 * math.log(2 * math.pi) * d
         - xp.sum(xp.log(sigma), axis=-1)
@@ -141,7 +204,7 @@ def diagonal_logpdf_grad_from_weights(
     d = x.shape[-1]
     veto = xp.where(weights > 0, _like(xp, 0, x), -math.inf)
     standardised = (x[..., None, :] - mean) / sigma
-    mahalanobis_squared = xp.sum(standardised**2, axis=-1)
+    mahalanobis_squared = _sum_of_squares(xp, standardised)
     diagonal_component = (
         -0.5 * math.log(2 * math.pi) * d
         - xp.sum(xp.log(sigma), axis=-1)
@@ -185,7 +248,7 @@ def diagonal_logpdf_from_logits(x: Array, mean: Array, sigma: Array, logits: Arr
     top_logit = xp.max(logits, axis=-1)
     lowered_logit = logits - top_logit[..., None]
     standardised = (x[..., None, :] - mean) / sigma
-    mahalanobis_squared = xp.sum(standardised**2, axis=-1)
+    mahalanobis_squared = _sum_of_squares(xp, standardised)
     diagonal_component = (
         -0.5 * math.log(2 * math.pi) * d
         - xp.sum(xp.log(sigma), axis=-1)
@@ -220,7 +283,7 @@ def diagonal_responsibilities_from_logits(
     top_logit = xp.max(logits, axis=-1)
     lowered_logit = logits - top_logit[..., None]
     standardised = (x[..., None, :] - mean) / sigma
-    mahalanobis_squared = xp.sum(standardised**2, axis=-1)
+    mahalanobis_squared = _sum_of_squares(xp, standardised)
     diagonal_component = (
         -0.5 * math.log(2 * math.pi) * d
         - xp.sum(xp.log(sigma), axis=-1)
@@ -265,7 +328,7 @@ def diagonal_logpdf_grad_from_logits(
     top_logit = xp.max(logits, axis=-1)
     lowered_logit = logits - top_logit[..., None]
     standardised = (x[..., None, :] - mean) / sigma
-    mahalanobis_squared = xp.sum(standardised**2, axis=-1)
+    mahalanobis_squared = _sum_of_squares(xp, standardised)
     diagonal_component = (
         -0.5 * math.log(2 * math.pi) * d
         - xp.sum(xp.log(sigma), axis=-1)
@@ -310,7 +373,7 @@ def factored_logpdf_from_weights(
     d = x.shape[-1]
     veto = xp.where(weights > 0, _like(xp, 0, x), -math.inf)
     whitened = _matvec(whitening, (x[..., None, :] - mean))
-    whitened_squared = xp.sum(whitened**2, axis=-1)
+    whitened_squared = _sum_of_squares(xp, whitened)
     whitened_logpdf = -0.5 * (math.log(2 * math.pi) * d + log_det + whitened_squared)
     live_peak = xp.max(veto + whitened_logpdf, axis=-1)
     live_shift = xp.where(live_peak > -math.inf, live_peak, 0)
@@ -341,7 +404,7 @@ def factored_responsibilities_from_weights(
     d = x.shape[-1]
     veto = xp.where(weights > 0, _like(xp, 0, x), -math.inf)
     whitened = _matvec(whitening, (x[..., None, :] - mean))
-    whitened_squared = xp.sum(whitened**2, axis=-1)
+    whitened_squared = _sum_of_squares(xp, whitened)
     whitened_logpdf = -0.5 * (math.log(2 * math.pi) * d + log_det + whitened_squared)
     live_peak = xp.max(veto + whitened_logpdf, axis=-1)
     live_shift = xp.where(live_peak > -math.inf, live_peak, 0)
@@ -374,7 +437,7 @@ def full_logpdf_from_weights(x: Array, mean: Array, cov: Array, weights: Array) 
     correlation_whitening = xp.linalg.inv(correlation_root)
     whitening = correlation_whitening / scale[..., None, :]
     whitened = _matvec(whitening, (x[..., None, :] - mean))
-    whitened_squared = xp.sum(whitened**2, axis=-1)
+    whitened_squared = _sum_of_squares(xp, whitened)
     whitened_logpdf = -0.5 * (math.log(2 * math.pi) * d + full_log_det + whitened_squared)
     live_peak = xp.max(veto + whitened_logpdf, axis=-1)
     live_shift = xp.where(live_peak > -math.inf, live_peak, 0)
@@ -408,7 +471,7 @@ def full_responsibilities_from_weights(x: Array, mean: Array, cov: Array, weight
     correlation_whitening = xp.linalg.inv(correlation_root)
     whitening = correlation_whitening / scale[..., None, :]
     whitened = _matvec(whitening, (x[..., None, :] - mean))
-    whitened_squared = xp.sum(whitened**2, axis=-1)
+    whitened_squared = _sum_of_squares(xp, whitened)
     whitened_logpdf = -0.5 * (math.log(2 * math.pi) * d + full_log_det + whitened_squared)
     live_peak = xp.max(veto + whitened_logpdf, axis=-1)
     live_shift = xp.where(live_peak > -math.inf, live_peak, 0)
@@ -455,7 +518,7 @@ def full_logpdf_grad_from_weights(
     correlation_whitening = xp.linalg.inv(correlation_root)
     whitening = correlation_whitening / scale[..., None, :]
     whitened = _matvec(whitening, (x[..., None, :] - mean))
-    whitened_squared = xp.sum(whitened**2, axis=-1)
+    whitened_squared = _sum_of_squares(xp, whitened)
     whitened_logpdf = -0.5 * (math.log(2 * math.pi) * d + full_log_det + whitened_squared)
     live_peak = xp.max(veto + whitened_logpdf, axis=-1)
     live_shift = xp.where(live_peak > -math.inf, live_peak, 0)
@@ -504,7 +567,7 @@ def factored_logpdf_from_logits(
     top_logit = xp.max(logits, axis=-1)
     lowered_logit = logits - top_logit[..., None]
     whitened = _matvec(whitening, (x[..., None, :] - mean))
-    whitened_squared = xp.sum(whitened**2, axis=-1)
+    whitened_squared = _sum_of_squares(xp, whitened)
     whitened_logpdf = -0.5 * (math.log(2 * math.pi) * d + log_det + whitened_squared)
     score = lowered_logit + whitened_logpdf
     peak = xp.max(score, axis=-1)
@@ -536,7 +599,7 @@ def factored_responsibilities_from_logits(
     top_logit = xp.max(logits, axis=-1)
     lowered_logit = logits - top_logit[..., None]
     whitened = _matvec(whitening, (x[..., None, :] - mean))
-    whitened_squared = xp.sum(whitened**2, axis=-1)
+    whitened_squared = _sum_of_squares(xp, whitened)
     whitened_logpdf = -0.5 * (math.log(2 * math.pi) * d + log_det + whitened_squared)
     score = lowered_logit + whitened_logpdf
     peak = xp.max(score, axis=-1)
@@ -569,7 +632,7 @@ def full_logpdf_from_logits(x: Array, mean: Array, cov: Array, logits: Array) ->
     correlation_whitening = xp.linalg.inv(correlation_root)
     whitening = correlation_whitening / scale[..., None, :]
     whitened = _matvec(whitening, (x[..., None, :] - mean))
-    whitened_squared = xp.sum(whitened**2, axis=-1)
+    whitened_squared = _sum_of_squares(xp, whitened)
     whitened_logpdf = -0.5 * (math.log(2 * math.pi) * d + full_log_det + whitened_squared)
     score = lowered_logit + whitened_logpdf
     peak = xp.max(score, axis=-1)
@@ -604,7 +667,7 @@ def full_responsibilities_from_logits(x: Array, mean: Array, cov: Array, logits:
     correlation_whitening = xp.linalg.inv(correlation_root)
     whitening = correlation_whitening / scale[..., None, :]
     whitened = _matvec(whitening, (x[..., None, :] - mean))
-    whitened_squared = xp.sum(whitened**2, axis=-1)
+    whitened_squared = _sum_of_squares(xp, whitened)
     whitened_logpdf = -0.5 * (math.log(2 * math.pi) * d + full_log_det + whitened_squared)
     score = lowered_logit + whitened_logpdf
     peak = xp.max(score, axis=-1)
@@ -651,7 +714,7 @@ def full_logpdf_grad_from_logits(
     correlation_whitening = xp.linalg.inv(correlation_root)
     whitening = correlation_whitening / scale[..., None, :]
     whitened = _matvec(whitening, (x[..., None, :] - mean))
-    whitened_squared = xp.sum(whitened**2, axis=-1)
+    whitened_squared = _sum_of_squares(xp, whitened)
     whitened_logpdf = -0.5 * (math.log(2 * math.pi) * d + full_log_det + whitened_squared)
     score = lowered_logit + whitened_logpdf
     peak = xp.max(score, axis=-1)
@@ -695,7 +758,7 @@ def expansion(mean: Array, sigma: Array) -> ExpansionResult:
     K = mean.shape[-2]
     centre = xp.sum(mean, axis=-2) / K
     centred_mean = mean - centre[..., None, :]
-    reach_squared = xp.sum((centred_mean / sigma) ** 2, axis=-1)
+    reach_squared = _sum_of_squares(xp, (centred_mean / sigma))
     return ExpansionResult(centre, reach_squared)
 
 
@@ -720,7 +783,7 @@ def expanded_logpdf_from_weights(x: Array, mean: Array, sigma: Array, weights: A
     quadratic = -0.5 / sigma**2
     centred_mean = mean - centre[..., None, :]
     linear = centred_mean / sigma**2
-    reach_squared = xp.sum((centred_mean / sigma) ** 2, axis=-1)
+    reach_squared = _sum_of_squares(xp, (centred_mean / sigma))
     constant = (
         -0.5 * math.log(2 * math.pi) * d - xp.sum(xp.log(sigma), axis=-1) - 0.5 * reach_squared
     )
@@ -760,7 +823,7 @@ def expanded_responsibilities_from_weights(
     quadratic = -0.5 / sigma**2
     centred_mean = mean - centre[..., None, :]
     linear = centred_mean / sigma**2
-    reach_squared = xp.sum((centred_mean / sigma) ** 2, axis=-1)
+    reach_squared = _sum_of_squares(xp, (centred_mean / sigma))
     constant = (
         -0.5 * math.log(2 * math.pi) * d - xp.sum(xp.log(sigma), axis=-1) - 0.5 * reach_squared
     )
@@ -798,7 +861,7 @@ def expanded_logpdf_from_logits(x: Array, mean: Array, sigma: Array, logits: Arr
     quadratic = -0.5 / sigma**2
     centred_mean = mean - centre[..., None, :]
     linear = centred_mean / sigma**2
-    reach_squared = xp.sum((centred_mean / sigma) ** 2, axis=-1)
+    reach_squared = _sum_of_squares(xp, (centred_mean / sigma))
     constant = (
         -0.5 * math.log(2 * math.pi) * d - xp.sum(xp.log(sigma), axis=-1) - 0.5 * reach_squared
     )
@@ -839,7 +902,7 @@ def expanded_responsibilities_from_logits(
     quadratic = -0.5 / sigma**2
     centred_mean = mean - centre[..., None, :]
     linear = centred_mean / sigma**2
-    reach_squared = xp.sum((centred_mean / sigma) ** 2, axis=-1)
+    reach_squared = _sum_of_squares(xp, (centred_mean / sigma))
     constant = (
         -0.5 * math.log(2 * math.pi) * d - xp.sum(xp.log(sigma), axis=-1) - 0.5 * reach_squared
     )
@@ -892,7 +955,7 @@ def diagonal_e_step(
     d = x.shape[-1]
     veto = xp.where(weights > 0, _like(xp, 0, x), -math.inf)
     standardised = (x[..., None, :] - mean) / sigma
-    mahalanobis_squared = xp.sum(standardised**2, axis=-1)
+    mahalanobis_squared = _sum_of_squares(xp, standardised)
     diagonal_component = (
         -0.5 * math.log(2 * math.pi) * d
         - xp.sum(xp.log(sigma), axis=-1)
@@ -941,7 +1004,7 @@ def diagonal_em_terms(
     d = x.shape[-1]
     veto = xp.where(weights > 0, _like(xp, 0, x), -math.inf)
     standardised = (x[..., None, :] - mean) / sigma
-    mahalanobis_squared = xp.sum(standardised**2, axis=-1)
+    mahalanobis_squared = _sum_of_squares(xp, standardised)
     diagonal_component = (
         -0.5 * math.log(2 * math.pi) * d
         - xp.sum(xp.log(sigma), axis=-1)
@@ -991,7 +1054,7 @@ def full_e_step(
     d = x.shape[-1]
     veto = xp.where(weights > 0, _like(xp, 0, x), -math.inf)
     whitened = _matvec(whitening, (x[..., None, :] - mean))
-    whitened_squared = xp.sum(whitened**2, axis=-1)
+    whitened_squared = _sum_of_squares(xp, whitened)
     whitened_logpdf = -0.5 * (math.log(2 * math.pi) * d + log_det + whitened_squared)
     live_peak = xp.max(veto + whitened_logpdf, axis=-1)
     live_shift = xp.where(live_peak > -math.inf, live_peak, 0)
@@ -1039,7 +1102,7 @@ def full_em_terms(
     d = x.shape[-1]
     veto = xp.where(weights > 0, _like(xp, 0, x), -math.inf)
     whitened = _matvec(whitening, (x[..., None, :] - mean))
-    whitened_squared = xp.sum(whitened**2, axis=-1)
+    whitened_squared = _sum_of_squares(xp, whitened)
     whitened_logpdf = -0.5 * (math.log(2 * math.pi) * d + log_det + whitened_squared)
     live_peak = xp.max(veto + whitened_logpdf, axis=-1)
     live_shift = xp.where(live_peak > -math.inf, live_peak, 0)
@@ -1088,7 +1151,7 @@ def expanded_e_step(
     quadratic = -0.5 / sigma**2
     centred_mean = mean - centre[..., None, :]
     linear = centred_mean / sigma**2
-    reach_squared = xp.sum((centred_mean / sigma) ** 2, axis=-1)
+    reach_squared = _sum_of_squares(xp, (centred_mean / sigma))
     constant = (
         -0.5 * math.log(2 * math.pi) * d - xp.sum(xp.log(sigma), axis=-1) - 0.5 * reach_squared
     )
@@ -1143,6 +1206,13 @@ def _matvec(matrix: Array, vector: Array) -> Array:
     return (matrix @ vector[..., None])[..., 0]
 
 
+def _sum_of_squares(xp: Any, array: Array) -> Array:
+    """Along the last axis. NumPy's dot product is faster, but drifts when that axis is long."""
+    if xp is np and array.shape[-1] <= 1024:
+        return np.vecdot(array, array)
+    return xp.sum(array**2, axis=-1)
+
+
 def _like(xp: Any, values: Any, model: Array) -> Array:
     """Constants as an array with the type and device of `model`."""
     return xp.asarray(values, dtype=model.dtype, device=device(model))
@@ -1174,9 +1244,17 @@ SIGNATURES: dict[str, dict[str, Any]] = {
         "arguments": {"weights": (("K",), "simplex")},
         "outputs": {"": ("K",)},
     },
+    "combine_from_weights": {
+        "arguments": {"component": (("K",), "real"), "weights": (("K",), "simplex")},
+        "outputs": {"logpdf": (), "responsibilities": ("K",)},
+    },
     "proportions_from_logits": {
         "arguments": {"logits": (("K",), "logits")},
         "outputs": {"": ("K",)},
+    },
+    "combine_from_logits": {
+        "arguments": {"component": (("K",), "real"), "logits": (("K",), "logits")},
+        "outputs": {"logpdf": (), "responsibilities": ("K",)},
     },
     "diagonal_logpdf_from_weights": {
         "arguments": {

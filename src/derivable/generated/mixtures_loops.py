@@ -47,6 +47,48 @@ def proportions_from_weights(rows: Any, weights: Any, out: Any, K: int) -> bool:
     return True
 
 
+def combine_from_weights(
+    rows: Any, component: Any, weights: Any, logpdf_out: Any, responsibilities_out: Any, K: int
+) -> bool:
+    weights_sum = filled(rows, 0.0)
+    veto = scratch(rows, (K,), weights)
+    weight_sum = filled(rows, 0.0)
+    weighted_term = scratch(rows, (K,))
+    for tile in tiles(rows):
+        load(tile, component, weights)
+        if changed(tile, weights):
+            weights_sum_so_far = empty_sum(rows)
+            for k in range(K):
+                if not every((weights[k] >= 0) & (weights[k] < math.inf)):
+                    return False
+                weights_sum_so_far += weights[k]
+                veto[k] = where(weights[k] > 0, 0, -math.inf)
+            weights_sum = total(weights_sum_so_far)
+            if not every(abs(weights_sum - 1) < 0.0198):
+                return False
+            weight_sum = weights_sum
+        live_peak_so_far = filled(rows, -math.inf)
+        for j in range(K):
+            live_peak_so_far = maximum(live_peak_so_far, component[j] + veto[j])
+        live_peak = live_peak_so_far
+        live_shift = where(live_peak > -math.inf, live_peak, 0)
+        for k in range(K):
+            if not every(abs(component[k]) < math.inf):
+                return False
+            weighted_term[k] = weights[k] * math.exp(minimum(80, component[k] - live_shift))
+        weighted_total_so_far = empty_sum(rows)
+        for j in range(K):
+            weighted_total_so_far += weighted_term[j]
+        weighted_total = total(weighted_total_so_far)
+        logpdf_from_weights = live_shift + math.log(weighted_total / weight_sum)
+        logpdf_out[()] = logpdf_from_weights
+        for k in range(K):
+            share_from_weights = weighted_term[k] / weighted_total
+            responsibilities_out[k] = share_from_weights
+        store(tile, logpdf_out, responsibilities_out)
+    return True
+
+
 def proportions_from_logits(rows: Any, logits: Any, out: Any, K: int) -> bool:
     prior = scratch(rows, (K,))
     for tile in tiles(rows):
@@ -69,6 +111,56 @@ def proportions_from_logits(rows: Any, logits: Any, out: Any, K: int) -> bool:
             proportion_from_logits = prior[k] / mass
             out[k] = proportion_from_logits
         store(tile, out)
+    return True
+
+
+def combine_from_logits(
+    rows: Any, component: Any, logits: Any, logpdf_out: Any, responsibilities_out: Any, K: int
+) -> bool:
+    logits_max = filled(rows, 0.0)
+    top_logit = filled(rows, 0.0)
+    lowered_logit = scratch(rows, (K,), logits)
+    mass = filled(rows, 0.0)
+    score = scratch(rows, (K,))
+    term = scratch(rows, (K,))
+    for tile in tiles(rows):
+        load(tile, component, logits)
+        if changed(tile, logits):
+            logits_max_so_far = filled(rows, -math.inf)
+            for k in range(K):
+                logits_max_so_far = maximum(logits_max_so_far, logits[k])
+            logits_max = logits_max_so_far
+            if not every(abs(logits_max) < math.inf):
+                return False
+            top_logit = logits_max
+            for k in range(K):
+                lowered_logit[k] = logits[k] - top_logit
+            mass_so_far = empty_sum(rows)
+            for j in range(K):
+                prior = math.exp(lowered_logit[j])
+                mass_so_far += prior
+            mass = total(mass_so_far)
+        for k in range(K):
+            if not every(abs(component[k]) < math.inf):
+                return False
+            score[k] = component[k] + lowered_logit[k]
+        peak_so_far = filled(rows, -math.inf)
+        for j in range(K):
+            peak_so_far = maximum(peak_so_far, score[j])
+        peak = peak_so_far
+        shift = where(peak > -math.inf, peak, 0)
+        for k in range(K):
+            term[k] = math.exp(score[k] - shift)
+        total_so_far = empty_sum(rows)
+        for j in range(K):
+            total_so_far += term[j]
+        total_2 = total(total_so_far)
+        logpdf_from_logits = shift + math.log(total_2 / mass)
+        logpdf_out[()] = logpdf_from_logits
+        for k in range(K):
+            share_from_logits = term[k] / total_2
+            responsibilities_out[k] = share_from_logits
+        store(tile, logpdf_out, responsibilities_out)
     return True
 
 
@@ -690,11 +782,8 @@ def full_logpdf_from_weights(
             for k in range(K):
                 for i in range(d):
                     for j in range(d):
-                        if not every(abs(cov[k, i, j]) < math.inf):
-                            return False
                         if not every(
-                            abs(cov[k, i, j] - cov[k, j, i])
-                            <= 100 * epsilon(rows) * minimum(cov[k, i, i], cov[k, j, j])
+                            abs(cov[k, i, j] - cov[k, j, i]) <= 100 * epsilon(rows) * cov[k, i, i]
                         ):
                             return False
                     scale[k, i] = math.sqrt(cov[k, i, i])
@@ -797,11 +886,8 @@ def full_responsibilities_from_weights(
             for k in range(K):
                 for i in range(d):
                     for j in range(d):
-                        if not every(abs(cov[k, i, j]) < math.inf):
-                            return False
                         if not every(
-                            abs(cov[k, i, j] - cov[k, j, i])
-                            <= 100 * epsilon(rows) * minimum(cov[k, i, i], cov[k, j, j])
+                            abs(cov[k, i, j] - cov[k, j, i]) <= 100 * epsilon(rows) * cov[k, i, i]
                         ):
                             return False
                     scale[k, i] = math.sqrt(cov[k, i, i])
@@ -921,11 +1007,8 @@ def full_logpdf_grad_from_weights(
             for k in range(K):
                 for i in range(d):
                     for j in range(d):
-                        if not every(abs(cov[k, i, j]) < math.inf):
-                            return False
                         if not every(
-                            abs(cov[k, i, j] - cov[k, j, i])
-                            <= 100 * epsilon(rows) * minimum(cov[k, i, i], cov[k, j, j])
+                            abs(cov[k, i, j] - cov[k, j, i]) <= 100 * epsilon(rows) * cov[k, i, i]
                         ):
                             return False
                     scale[k, i] = math.sqrt(cov[k, i, i])
@@ -1209,11 +1292,8 @@ def full_logpdf_from_logits(
             for k in range(K):
                 for i in range(d):
                     for j in range(d):
-                        if not every(abs(cov[k, i, j]) < math.inf):
-                            return False
                         if not every(
-                            abs(cov[k, i, j] - cov[k, j, i])
-                            <= 100 * epsilon(rows) * minimum(cov[k, i, i], cov[k, j, j])
+                            abs(cov[k, i, j] - cov[k, j, i]) <= 100 * epsilon(rows) * cov[k, i, i]
                         ):
                             return False
                     scale[k, i] = math.sqrt(cov[k, i, i])
@@ -1322,11 +1402,8 @@ def full_responsibilities_from_logits(
             for k in range(K):
                 for i in range(d):
                     for j in range(d):
-                        if not every(abs(cov[k, i, j]) < math.inf):
-                            return False
                         if not every(
-                            abs(cov[k, i, j] - cov[k, j, i])
-                            <= 100 * epsilon(rows) * minimum(cov[k, i, i], cov[k, j, j])
+                            abs(cov[k, i, j] - cov[k, j, i]) <= 100 * epsilon(rows) * cov[k, i, i]
                         ):
                             return False
                     scale[k, i] = math.sqrt(cov[k, i, i])
@@ -1450,11 +1527,8 @@ def full_logpdf_grad_from_logits(
             for k in range(K):
                 for i in range(d):
                     for j in range(d):
-                        if not every(abs(cov[k, i, j]) < math.inf):
-                            return False
                         if not every(
-                            abs(cov[k, i, j] - cov[k, j, i])
-                            <= 100 * epsilon(rows) * minimum(cov[k, i, i], cov[k, j, j])
+                            abs(cov[k, i, j] - cov[k, j, i]) <= 100 * epsilon(rows) * cov[k, i, i]
                         ):
                             return False
                     scale[k, i] = math.sqrt(cov[k, i, i])

@@ -82,7 +82,7 @@ def diagonal_direction_logpdf(x: Array, mean: Array, sigma: Array, splitter: Arr
     offset = mean - slide[..., None] * x_high - slide[..., None] * (x - x_high)
     white_offset = offset / sigma
     leftover = xp.sum(heading * white_offset, axis=-1)
-    exact_miss_squared = xp.sum((white_offset - leftover[..., None] * heading) ** 2, axis=-1)
+    exact_miss_squared = _sum_of_squares(xp, (white_offset - leftover[..., None] * heading))
     laguerre_sum = xp.sum(
         _like(xp, WEIGHTS, x) * xp.exp(-0.5 * (_like(xp, NODES, x) / approach[..., None]) ** 2),
         axis=-1,
@@ -95,7 +95,7 @@ def diagonal_direction_logpdf(x: Array, mean: Array, sigma: Array, splitter: Arr
     return (
         -1.5 * math.log(2 * math.pi)
         - 0.5 * log_det
-        - 3 * xp.log(pace / xp.sqrt(xp.sum(x**2, axis=-1)))
+        - 3 * xp.log(pace / xp.sqrt(_sum_of_squares(xp, x)))
         - 0.5 * exact_miss_squared
         + log_ray_integral
     )
@@ -132,7 +132,7 @@ def full_direction_logpdf(x: Array, mean: Array, cov: Array, splitter: Array) ->
     offset = mean - slide[..., None] * x_high - slide[..., None] * (x - x_high)
     white_offset = _matvec(whitening, offset)
     leftover = xp.sum(heading * white_offset, axis=-1)
-    exact_miss_squared = xp.sum((white_offset - leftover[..., None] * heading) ** 2, axis=-1)
+    exact_miss_squared = _sum_of_squares(xp, (white_offset - leftover[..., None] * heading))
     laguerre_sum = xp.sum(
         _like(xp, WEIGHTS, x) * xp.exp(-0.5 * (_like(xp, NODES, x) / approach[..., None]) ** 2),
         axis=-1,
@@ -145,7 +145,7 @@ def full_direction_logpdf(x: Array, mean: Array, cov: Array, splitter: Array) ->
     return (
         -1.5 * math.log(2 * math.pi)
         - 0.5 * full_log_det
-        - 3 * xp.log(pace / xp.sqrt(xp.sum(x**2, axis=-1)))
+        - 3 * xp.log(pace / xp.sqrt(_sum_of_squares(xp, x)))
         - 0.5 * exact_miss_squared
         + log_ray_integral
     )
@@ -165,6 +165,13 @@ def _matvec(matrix: Array, vector: Array) -> Array:
     if matrix.ndim == 2:
         return vector @ matrix.mT
     return (matrix @ vector[..., None])[..., 0]
+
+
+def _sum_of_squares(xp: Any, array: Array) -> Array:
+    """Along the last axis. NumPy's dot product is faster, but drifts when that axis is long."""
+    if xp is np and array.shape[-1] <= 1024:
+        return np.vecdot(array, array)
+    return xp.sum(array**2, axis=-1)
 
 
 def _choose(xp: Any, *cases: tuple[Any, Callable[..., Array], tuple[Any, ...]]) -> Array:

@@ -17,7 +17,6 @@ from derivable._numerics.loop_words import (
     every,
     filled,
     load,
-    minimum,
     negated,
     ordinary,
     scratch,
@@ -205,12 +204,7 @@ def full_direction_logpdf(rows: Any, x: Any, mean: Any, cov: Any, splitter: Any,
         if changed(tile, cov):
             for i in range(3):
                 for j in range(3):
-                    if not every(abs(cov[i, j]) < math.inf):
-                        return False
-                    if not every(
-                        abs(cov[i, j] - cov[j, i])
-                        <= 100 * epsilon(rows) * minimum(cov[i, i], cov[j, j])
-                    ):
+                    if not every(abs(cov[i, j] - cov[j, i]) <= 100 * epsilon(rows) * cov[i, i]):
                         return False
                 scale[i] = math.sqrt(cov[i, i])
             for i in range(3):

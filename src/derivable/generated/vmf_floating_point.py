@@ -271,13 +271,13 @@ def logpdf(x: Array, mu: Array, kappa: Array) -> Array:
     """
     xp, x, mu, kappa = _as_arrays(x, mu, kappa)
     d = x.shape[-1]
-    x_length = xp.sqrt(xp.sum(x**2, axis=-1))
-    mu_length = xp.sqrt(xp.sum(mu**2, axis=-1))
+    x_length = xp.sqrt(_sum_of_squares(xp, x))
+    mu_length = xp.sqrt(_sum_of_squares(xp, mu))
     direction = mu / mu_length[..., None]
     difference = x - mu
     length_gap = xp.sum(difference * (mu + x), axis=-1) / (mu_length + x_length)
     chord = difference - length_gap[..., None] * direction
-    drop = 0.5 * xp.sum(chord**2, axis=-1) / x_length**2
+    drop = 0.5 * _sum_of_squares(xp, chord) / x_length**2
     if d == 3:
         peak = _choose(
             xp, (kappa < 0.5, _case_peak_taylor, (kappa,)), (True, _case_peak_closed, (kappa,))
@@ -581,13 +581,13 @@ def kl(mu_p: Array, kappa_p: Array, mu_q: Array, kappa_q: Array) -> Array:
             (kappa_p < edge_4, _case_resultant_series_2, (kappa_p, d)),
             (True, _case_resultant_debye_2, (kappa_p, order_4)),
         )
-    x_length = xp.sqrt(xp.sum(mu_p**2, axis=-1))
-    mu_length_q = xp.sqrt(xp.sum(mu_q**2, axis=-1))
+    x_length = xp.sqrt(_sum_of_squares(xp, mu_p))
+    mu_length_q = xp.sqrt(_sum_of_squares(xp, mu_q))
     direction_q = mu_q / mu_length_q[..., None]
     difference_q = mu_p - mu_q
     length_gap_q = xp.sum(difference_q * (mu_p + mu_q), axis=-1) / (mu_length_q + x_length)
     chord_q = difference_q - length_gap_q[..., None] * direction_q
-    drop_q = 0.5 * xp.sum(chord_q**2, axis=-1) / x_length**2
+    drop_q = 0.5 * _sum_of_squares(xp, chord_q) / x_length**2
     return peak_p - peak_q + variance_p * (kappa_q - kappa_p) + drop_q * kappa_q * resultant_p
 
 
@@ -614,13 +614,13 @@ def logpdf_grad(x: Array, mu: Array, kappa: Array) -> LogpdfGradResult:
     """
     xp, x, mu, kappa = _as_arrays(x, mu, kappa)
     d = x.shape[-1]
-    x_length = xp.sqrt(xp.sum(x**2, axis=-1))
-    mu_length = xp.sqrt(xp.sum(mu**2, axis=-1))
+    x_length = xp.sqrt(_sum_of_squares(xp, x))
+    mu_length = xp.sqrt(_sum_of_squares(xp, mu))
     direction = mu / mu_length[..., None]
     difference = x - mu
     length_gap = xp.sum(difference * (mu + x), axis=-1) / (mu_length + x_length)
     chord = difference - length_gap[..., None] * direction
-    drop = 0.5 * xp.sum(chord**2, axis=-1) / x_length**2
+    drop = 0.5 * _sum_of_squares(xp, chord) / x_length**2
     if d == 3:
         peak = _choose(
             xp, (kappa < 0.5, _case_peak_taylor, (kappa,)), (True, _case_peak_closed, (kappa,))
@@ -658,6 +658,86 @@ def logpdf_grad(x: Array, mu: Array, kappa: Array) -> LogpdfGradResult:
     return LogpdfGradResult(logpdf, x_gradient, mu_gradient, kappa_gradient)
 
 
+class LogpdfFromProductResult(NamedTuple):
+    value: Array
+    magnification: Array
+
+
+def logpdf_from_product(
+    product: Array, lengths: Array, kappa: Array, d: int
+) -> LogpdfFromProductResult:
+    """The log-density, from a dot product.
+
+    Args:
+        product: (...): the dot product of the point and the mean direction
+        lengths: (...), positive: the product of their lengths
+        kappa: (...), nonnegative: the concentration
+        d: an int: the number of coordinates
+
+    Returns:
+        value: (...), from equation "quick_logpdf" of the chapter "vmf_floating_point"
+        magnification: (...), from equation "magnification" of the chapter
+            "vmf_floating_point"
+    """
+    xp, product, lengths, kappa = _as_arrays(product, lengths, kappa)
+    quick_drop = 1 - product / lengths
+    if d == 3:
+        peak = _choose(
+            xp, (kappa < 0.5, _case_peak_taylor, (kappa,)), (True, _case_peak_closed, (kappa,))
+        )
+    else:
+        order = 0.5 * d - 1
+        edge = math.sqrt(max(0, 1024 - order**2))
+        peak = _choose(
+            xp,
+            (kappa < edge, _case_peak_series, (kappa, d, order)),
+            (True, _case_peak_debye, (kappa, order)),
+        )
+    quick_logpdf = peak - kappa * quick_drop
+    magnification = kappa / (xp.abs(peak) + kappa * xp.abs(quick_drop) + 1)
+    return LogpdfFromProductResult(quick_logpdf, magnification)
+
+
+class QuickLogpdfResult(NamedTuple):
+    value: Array
+    magnification: Array
+
+
+def quick_logpdf(x: Array, mu: Array, kappa: Array) -> QuickLogpdfResult:
+    """The log-density, and how much it magnifies rounding.
+
+    Args:
+        x: (..., d), nearly unit: the direction to score
+        mu: (..., d), nearly unit: the mean direction
+        kappa: (...), nonnegative: the concentration
+
+    Returns:
+        value: (...), from equation "quick_logpdf" of the chapter "vmf_floating_point"
+        magnification: (...), from equation "magnification" of the chapter
+            "vmf_floating_point"
+    """
+    xp, x, mu, kappa = _as_arrays(x, mu, kappa)
+    d = x.shape[-1]
+    mu_length = xp.sqrt(_sum_of_squares(xp, mu))
+    x_length = xp.sqrt(_sum_of_squares(xp, x))
+    quick_drop = 1 - xp.sum(mu * x, axis=-1) / mu_length / x_length
+    if d == 3:
+        peak = _choose(
+            xp, (kappa < 0.5, _case_peak_taylor, (kappa,)), (True, _case_peak_closed, (kappa,))
+        )
+    else:
+        order = 0.5 * d - 1
+        edge = math.sqrt(max(0, 1024 - order**2))
+        peak = _choose(
+            xp,
+            (kappa < edge, _case_peak_series, (kappa, d, order)),
+            (True, _case_peak_debye, (kappa, order)),
+        )
+    quick_logpdf = peak - kappa * quick_drop
+    magnification = kappa / (xp.abs(peak) + kappa * xp.abs(quick_drop) + 1)
+    return QuickLogpdfResult(quick_logpdf, magnification)
+
+
 class OffsetsResult(NamedTuple):
     chord: Array
     drop: Array
@@ -676,14 +756,14 @@ def offsets(x: Array, mu: Array, sample_weight: Array) -> OffsetsResult:
         drop: (...), from equation "weighted_drop" of the chapter "vmf_floating_point"
     """
     xp, x, mu, sample_weight = _as_arrays(x, mu, sample_weight)
-    x_length = xp.sqrt(xp.sum(x**2, axis=-1))
-    mu_length = xp.sqrt(xp.sum(mu**2, axis=-1))
+    x_length = xp.sqrt(_sum_of_squares(xp, x))
+    mu_length = xp.sqrt(_sum_of_squares(xp, mu))
     direction = mu / mu_length[..., None]
     difference = x - mu
     length_gap = xp.sum(difference * (mu + x), axis=-1) / (mu_length + x_length)
     chord = difference - length_gap[..., None] * direction
     weighted_chord = sample_weight[..., None] * chord / x_length[..., None]
-    drop = 0.5 * xp.sum(chord**2, axis=-1) / x_length**2
+    drop = 0.5 * _sum_of_squares(xp, chord) / x_length**2
     weighted_drop = drop * sample_weight
     return OffsetsResult(weighted_chord, weighted_drop)
 
@@ -718,10 +798,10 @@ def summarise(mu: Array, mean_chord: Array, mean_drop: Array) -> SummariseResult
         variance: (...), from equation "sample_variance" of the chapter "vmf_floating_point"
     """
     xp, mu, mean_chord, mean_drop = _as_arrays(mu, mean_chord, mean_drop)
-    mu_length = xp.sqrt(xp.sum(mu**2, axis=-1))
+    mu_length = xp.sqrt(_sum_of_squares(xp, mu))
     direction = mu / mu_length[..., None]
     mean_vector = direction + mean_chord
-    sample_resultant = xp.sqrt(xp.sum(mean_vector**2, axis=-1))
+    sample_resultant = xp.sqrt(_sum_of_squares(xp, mean_vector))
     fitted_direction = _choose(
         xp,
         (
@@ -731,7 +811,7 @@ def summarise(mu: Array, mean_chord: Array, mean_drop: Array) -> SummariseResult
         ),
         (True, _case_fitted_direction_case_2, (direction,)),
     )
-    sample_variance = (2 * mean_drop - xp.sum(mean_chord**2, axis=-1)) / (sample_resultant + 1)
+    sample_variance = (2 * mean_drop - _sum_of_squares(xp, mean_chord)) / (sample_resultant + 1)
     return SummariseResult(fitted_direction, sample_resultant, sample_variance)
 
 
@@ -791,6 +871,13 @@ def kappa_guess_miss(kappa: Array, d: int) -> Array:
         )
     guess = resultant * (d - resultant**2) / variance / (resultant + 1)
     return kappa / guess
+
+
+def _sum_of_squares(xp: Any, array: Array) -> Array:
+    """Along the last axis. NumPy's dot product is faster, but drifts when that axis is long."""
+    if xp is np and array.shape[-1] <= 1024:
+        return np.vecdot(array, array)
+    return xp.sum(array**2, axis=-1)
 
 
 def _choose(xp: Any, *cases: tuple[Any, Callable[..., Array], tuple[Any, ...]]) -> Array:
@@ -924,6 +1011,25 @@ SIGNATURES: dict[str, dict[str, Any]] = {
             "kappa": ((), "nonnegative"),
         },
         "outputs": {"value": (), "x": ("d",), "mu": ("d",), "kappa": ()},
+    },
+    "logpdf_from_product": {
+        "least": {"d": 2},
+        "arguments": {
+            "product": ((), "real"),
+            "lengths": ((), "positive"),
+            "kappa": ((), "nonnegative"),
+            "d": ((), "size"),
+        },
+        "outputs": {"value": (), "magnification": ()},
+    },
+    "quick_logpdf": {
+        "least": {"d": 2},
+        "arguments": {
+            "x": (("d",), "nearly unit"),
+            "mu": (("d",), "nearly unit"),
+            "kappa": ((), "nonnegative"),
+        },
+        "outputs": {"value": (), "magnification": ()},
     },
     "offsets": {
         "least": {"d": 2},

@@ -1127,6 +1127,167 @@ def logpdf_grad(
     return True
 
 
+def logpdf_from_product(
+    rows: Any,
+    product: Any,
+    lengths: Any,
+    kappa: Any,
+    value_out: Any,
+    magnification_out: Any,
+    d: int,
+) -> bool:
+    peak = filled(rows, 0.0)
+    kappa_abs = filled(rows, 0.0)
+    inverse_lengths = filled(rows, 0.0)
+    for tile in tiles(rows):
+        load(tile, product, lengths, kappa)
+        if changed(tile, kappa):
+            if not every((kappa[()] >= 0) & (kappa[()] < math.inf)):
+                return False
+            if d == 3:
+                peak_chosen = filled(rows, 0.0)
+                if some(kappa[()] < 0.5):
+                    peak_chosen = kappa[()] - polynomial(kappa[()] ** 2, PEAK_TAYLOR_COEFFICIENTS)
+                if not every(kappa[()] < 0.5):
+                    decay = math.exp(-kappa[()])
+                    peak_chosen = where(
+                        kappa[()] < 0.5,
+                        peak_chosen,
+                        math.log(kappa[()] / (2 * math.pi * (1 - decay**2))),
+                    )
+                peak = peak_chosen
+            else:
+                order = 0.5 * d - 1
+                edge = math.sqrt(maximum(0, 1024 - order**2))
+                peak_chosen_2 = filled(rows, 0.0)
+                if some(kappa[()] < edge):
+                    log_area = math.log(2) + 0.5 * math.log(math.pi) * d - math.lgamma(order + 1)
+                    decay_2 = math.exp(-kappa[()])
+                    kappa_squared = kappa[()] ** 2
+                    bessel_sum_series = filled(rows, 1.0)
+                    for m in range(46, 0, -1):
+                        bessel_sum_series = (
+                            1 + 0.25 / m / (m + 0.5 * d - 1) * kappa_squared * bessel_sum_series
+                        )
+                    bessel_sum = bessel_sum_series
+                    peak_chosen_2 = -log_area - math.log(bessel_sum * decay_2)
+                if not every(kappa[()] < edge):
+                    radius = math.hypot(order, kappa[()])
+                    kappa_share = kappa[()] / radius
+                    order_share = order / radius
+                    inverse_radius = 1 / radius
+                    order_share_squared = order_share**2
+                    peak_correction = inverse_radius * nested_polynomial(
+                        inverse_radius, order_share_squared, PEAK_CORRECTION_COEFFICIENTS
+                    )
+                    peak_chosen_2 = where(
+                        kappa[()] < edge,
+                        peak_chosen_2,
+                        (order + 0.5) * math.log(0.5 * radius / math.pi)
+                        + order * (math.log(order_share + 1) - order_share / (kappa_share + 1))
+                        - peak_correction,
+                    )
+                peak = peak_chosen_2
+            kappa_abs = abs(peak)
+        if changed(tile, lengths):
+            if not every(ordinary(lengths[()])):
+                return False
+            inverse_lengths = 1 / lengths[()]
+        if not every(abs(product[()]) < math.inf):
+            return False
+        quick_drop = 1 - inverse_lengths * product[()]
+        quick_logpdf = peak - kappa[()] * quick_drop
+        magnification = kappa[()] / (kappa_abs + kappa[()] * abs(quick_drop) + 1)
+        value_out[()] = quick_logpdf
+        magnification_out[()] = magnification
+        store(tile, value_out, magnification_out)
+    return True
+
+
+def quick_logpdf(
+    rows: Any, x: Any, mu: Any, kappa: Any, value_out: Any, magnification_out: Any, d: int
+) -> bool:
+    peak = filled(rows, 0.0)
+    kappa_abs = filled(rows, 0.0)
+    mu_squares_sum = filled(rows, 0.0)
+    mu_length = filled(rows, 0.0)
+    for tile in tiles(rows):
+        load(tile, x, mu, kappa)
+        if changed(tile, kappa):
+            if not every((kappa[()] >= 0) & (kappa[()] < math.inf)):
+                return False
+            if d == 3:
+                peak_chosen = filled(rows, 0.0)
+                if some(kappa[()] < 0.5):
+                    peak_chosen = kappa[()] - polynomial(kappa[()] ** 2, PEAK_TAYLOR_COEFFICIENTS)
+                if not every(kappa[()] < 0.5):
+                    decay = math.exp(-kappa[()])
+                    peak_chosen = where(
+                        kappa[()] < 0.5,
+                        peak_chosen,
+                        math.log(kappa[()] / (2 * math.pi * (1 - decay**2))),
+                    )
+                peak = peak_chosen
+            else:
+                order = 0.5 * d - 1
+                edge = math.sqrt(maximum(0, 1024 - order**2))
+                peak_chosen_2 = filled(rows, 0.0)
+                if some(kappa[()] < edge):
+                    log_area = math.log(2) + 0.5 * math.log(math.pi) * d - math.lgamma(order + 1)
+                    decay_2 = math.exp(-kappa[()])
+                    kappa_squared = kappa[()] ** 2
+                    bessel_sum_series = filled(rows, 1.0)
+                    for m in range(46, 0, -1):
+                        bessel_sum_series = (
+                            1 + 0.25 / m / (m + 0.5 * d - 1) * kappa_squared * bessel_sum_series
+                        )
+                    bessel_sum = bessel_sum_series
+                    peak_chosen_2 = -log_area - math.log(bessel_sum * decay_2)
+                if not every(kappa[()] < edge):
+                    radius = math.hypot(order, kappa[()])
+                    kappa_share = kappa[()] / radius
+                    order_share = order / radius
+                    inverse_radius = 1 / radius
+                    order_share_squared = order_share**2
+                    peak_correction = inverse_radius * nested_polynomial(
+                        inverse_radius, order_share_squared, PEAK_CORRECTION_COEFFICIENTS
+                    )
+                    peak_chosen_2 = where(
+                        kappa[()] < edge,
+                        peak_chosen_2,
+                        (order + 0.5) * math.log(0.5 * radius / math.pi)
+                        + order * (math.log(order_share + 1) - order_share / (kappa_share + 1))
+                        - peak_correction,
+                    )
+                peak = peak_chosen_2
+            kappa_abs = abs(peak)
+        if changed(tile, mu):
+            mu_squares_sum_so_far = empty_sum(rows)
+            for i in range(d):
+                mu_squares_sum_so_far += mu[i] ** 2
+            mu_squares_sum = total(mu_squares_sum_so_far)
+            if not every(abs(mu_squares_sum - 1) < 0.0198):
+                return False
+            mu_length = math.sqrt(mu_squares_sum)
+        x_squares_sum_so_far = empty_sum(rows)
+        quick_drop_sum_so_far = empty_sum(rows)
+        for i in range(d):
+            x_squares_sum_so_far += x[i] ** 2
+            quick_drop_sum_so_far += mu[i] * x[i]
+        x_squares_sum = total(x_squares_sum_so_far)
+        if not every(negated(abs(x_squares_sum - 1) > 0.0198)):
+            return False
+        x_length = math.sqrt(x_squares_sum)
+        quick_drop_sum = total(quick_drop_sum_so_far)
+        quick_drop = 1 - quick_drop_sum / mu_length / x_length
+        quick_logpdf_2 = peak - kappa[()] * quick_drop
+        magnification = kappa[()] / (kappa_abs + kappa[()] * abs(quick_drop) + 1)
+        value_out[()] = quick_logpdf_2
+        magnification_out[()] = magnification
+        store(tile, value_out, magnification_out)
+    return True
+
+
 def offsets(
     rows: Any, x: Any, mu: Any, sample_weight: Any, chord_out: Any, drop_out: Any, d: int
 ) -> bool:

@@ -150,15 +150,15 @@ def logpdf_from_weights(x: Array, mu: Array, kappa: Array, weights: Array) -> Ar
     xp, x, mu, kappa, weights = _as_arrays(x, mu, kappa, weights)
     d = x.shape[-1]
     veto = xp.where(weights > 0, _like(xp, 0, x), -math.inf)
-    x_length = xp.sqrt(xp.sum(x**2, axis=-1))
-    mu_length = xp.sqrt(xp.sum(mu**2, axis=-1))
+    x_length = xp.sqrt(_sum_of_squares(xp, x))
+    mu_length = xp.sqrt(_sum_of_squares(xp, mu))
     direction = mu / mu_length[..., None]
     difference = x[..., None, :] - mu
     length_gap = xp.sum(difference * (x[..., None, :] + mu), axis=-1) / (
         x_length[..., None] + mu_length
     )
     chord = difference - length_gap[..., None] * direction
-    drop = 0.5 * xp.sum(chord**2, axis=-1) / (x_length**2)[..., None]
+    drop = 0.5 * _sum_of_squares(xp, chord) / (x_length**2)[..., None]
     if d == 3:
         peak = _choose(
             xp, (kappa < 0.5, _case_peak_taylor, (kappa,)), (True, _case_peak_closed, (kappa,))
@@ -197,15 +197,15 @@ def responsibilities_from_weights(x: Array, mu: Array, kappa: Array, weights: Ar
     xp, x, mu, kappa, weights = _as_arrays(x, mu, kappa, weights)
     d = x.shape[-1]
     veto = xp.where(weights > 0, _like(xp, 0, x), -math.inf)
-    x_length = xp.sqrt(xp.sum(x**2, axis=-1))
-    mu_length = xp.sqrt(xp.sum(mu**2, axis=-1))
+    x_length = xp.sqrt(_sum_of_squares(xp, x))
+    mu_length = xp.sqrt(_sum_of_squares(xp, mu))
     direction = mu / mu_length[..., None]
     difference = x[..., None, :] - mu
     length_gap = xp.sum(difference * (x[..., None, :] + mu), axis=-1) / (
         x_length[..., None] + mu_length
     )
     chord = difference - length_gap[..., None] * direction
-    drop = 0.5 * xp.sum(chord**2, axis=-1) / (x_length**2)[..., None]
+    drop = 0.5 * _sum_of_squares(xp, chord) / (x_length**2)[..., None]
     if d == 3:
         peak = _choose(
             xp, (kappa < 0.5, _case_peak_taylor, (kappa,)), (True, _case_peak_closed, (kappa,))
@@ -244,15 +244,15 @@ def logpdf_from_logits(x: Array, mu: Array, kappa: Array, logits: Array) -> Arra
     d = x.shape[-1]
     top_logit = xp.max(logits, axis=-1)
     lowered_logit = logits - top_logit[..., None]
-    x_length = xp.sqrt(xp.sum(x**2, axis=-1))
-    mu_length = xp.sqrt(xp.sum(mu**2, axis=-1))
+    x_length = xp.sqrt(_sum_of_squares(xp, x))
+    mu_length = xp.sqrt(_sum_of_squares(xp, mu))
     direction = mu / mu_length[..., None]
     difference = x[..., None, :] - mu
     length_gap = xp.sum(difference * (x[..., None, :] + mu), axis=-1) / (
         x_length[..., None] + mu_length
     )
     chord = difference - length_gap[..., None] * direction
-    drop = 0.5 * xp.sum(chord**2, axis=-1) / (x_length**2)[..., None]
+    drop = 0.5 * _sum_of_squares(xp, chord) / (x_length**2)[..., None]
     if d == 3:
         peak = _choose(
             xp, (kappa < 0.5, _case_peak_taylor, (kappa,)), (True, _case_peak_closed, (kappa,))
@@ -292,15 +292,15 @@ def responsibilities_from_logits(x: Array, mu: Array, kappa: Array, logits: Arra
     d = x.shape[-1]
     top_logit = xp.max(logits, axis=-1)
     lowered_logit = logits - top_logit[..., None]
-    x_length = xp.sqrt(xp.sum(x**2, axis=-1))
-    mu_length = xp.sqrt(xp.sum(mu**2, axis=-1))
+    x_length = xp.sqrt(_sum_of_squares(xp, x))
+    mu_length = xp.sqrt(_sum_of_squares(xp, mu))
     direction = mu / mu_length[..., None]
     difference = x[..., None, :] - mu
     length_gap = xp.sum(difference * (x[..., None, :] + mu), axis=-1) / (
         x_length[..., None] + mu_length
     )
     chord = difference - length_gap[..., None] * direction
-    drop = 0.5 * xp.sum(chord**2, axis=-1) / (x_length**2)[..., None]
+    drop = 0.5 * _sum_of_squares(xp, chord) / (x_length**2)[..., None]
     if d == 3:
         peak = _choose(
             xp, (kappa < 0.5, _case_peak_taylor, (kappa,)), (True, _case_peak_closed, (kappa,))
@@ -389,15 +389,15 @@ def logpdf_grad_from_weights(
     xp, x, mu, kappa, weights = _as_arrays(x, mu, kappa, weights)
     d = x.shape[-1]
     veto = xp.where(weights > 0, _like(xp, 0, x), -math.inf)
-    x_length = xp.sqrt(xp.sum(x**2, axis=-1))
-    mu_length = xp.sqrt(xp.sum(mu**2, axis=-1))
+    x_length = xp.sqrt(_sum_of_squares(xp, x))
+    mu_length = xp.sqrt(_sum_of_squares(xp, mu))
     direction = mu / mu_length[..., None]
     difference = x[..., None, :] - mu
     length_gap = xp.sum(difference * (x[..., None, :] + mu), axis=-1) / (
         x_length[..., None] + mu_length
     )
     chord = difference - length_gap[..., None] * direction
-    drop = 0.5 * xp.sum(chord**2, axis=-1) / (x_length**2)[..., None]
+    drop = 0.5 * _sum_of_squares(xp, chord) / (x_length**2)[..., None]
     if d == 3:
         peak = _choose(
             xp, (kappa < 0.5, _case_peak_taylor, (kappa,)), (True, _case_peak_closed, (kappa,))
@@ -489,15 +489,15 @@ def logpdf_grad_from_logits(
     d = x.shape[-1]
     top_logit = xp.max(logits, axis=-1)
     lowered_logit = logits - top_logit[..., None]
-    x_length = xp.sqrt(xp.sum(x**2, axis=-1))
-    mu_length = xp.sqrt(xp.sum(mu**2, axis=-1))
+    x_length = xp.sqrt(_sum_of_squares(xp, x))
+    mu_length = xp.sqrt(_sum_of_squares(xp, mu))
     direction = mu / mu_length[..., None]
     difference = x[..., None, :] - mu
     length_gap = xp.sum(difference * (x[..., None, :] + mu), axis=-1) / (
         x_length[..., None] + mu_length
     )
     chord = difference - length_gap[..., None] * direction
-    drop = 0.5 * xp.sum(chord**2, axis=-1) / (x_length**2)[..., None]
+    drop = 0.5 * _sum_of_squares(xp, chord) / (x_length**2)[..., None]
     if d == 3:
         peak = _choose(
             xp, (kappa < 0.5, _case_peak_taylor, (kappa,)), (True, _case_peak_closed, (kappa,))
@@ -588,15 +588,15 @@ def em_statistics(
     xp, x, mu, kappa, weights, sample_weight = _as_arrays(x, mu, kappa, weights, sample_weight)
     d = x.shape[-1]
     veto = xp.where(weights > 0, _like(xp, 0, x), -math.inf)
-    x_length = xp.sqrt(xp.sum(x**2, axis=-1))
-    mu_length = xp.sqrt(xp.sum(mu**2, axis=-1))
+    x_length = xp.sqrt(_sum_of_squares(xp, x))
+    mu_length = xp.sqrt(_sum_of_squares(xp, mu))
     direction = mu / mu_length[..., None]
     difference = x[..., None, :] - mu
     length_gap = xp.sum(difference * (x[..., None, :] + mu), axis=-1) / (
         x_length[..., None] + mu_length
     )
     chord = difference - length_gap[..., None] * direction
-    drop = 0.5 * xp.sum(chord**2, axis=-1) / (x_length**2)[..., None]
+    drop = 0.5 * _sum_of_squares(xp, chord) / (x_length**2)[..., None]
     if d == 3:
         peak = _choose(
             xp, (kappa < 0.5, _case_peak_taylor, (kappa,)), (True, _case_peak_closed, (kappa,))
@@ -631,6 +631,13 @@ def _matvec(matrix: Array, vector: Array) -> Array:
     if matrix.ndim == 2:
         return vector @ matrix.mT
     return (matrix @ vector[..., None])[..., 0]
+
+
+def _sum_of_squares(xp: Any, array: Array) -> Array:
+    """Along the last axis. NumPy's dot product is faster, but drifts when that axis is long."""
+    if xp is np and array.shape[-1] <= 1024:
+        return np.vecdot(array, array)
+    return xp.sum(array**2, axis=-1)
 
 
 def _choose(xp: Any, *cases: tuple[Any, Callable[..., Array], tuple[Any, ...]]) -> Array:

@@ -75,11 +75,11 @@ def place(mu: Array, height: Array, width: Array, normal: Array) -> Array:
     """
     xp, mu, height, width, normal = _as_arrays(mu, height, width, normal)
     d = mu.shape[-1]
-    mu_length = xp.sqrt(xp.sum(mu**2, axis=-1))
+    mu_length = xp.sqrt(_sum_of_squares(xp, mu))
     direction = mu / mu_length[..., None]
     first_axis = xp.where(_like(xp, list(range(1, d + 1)), mu) == 1, _like(xp, 1, mu), 0)
     flat = normal * (1 - first_axis)
-    scale = width / xp.sqrt(xp.sum(flat**2, axis=-1))
+    scale = width / xp.sqrt(_sum_of_squares(xp, flat))
     pole = xp.where(mu[..., 0] < 0, _like(xp, -1, mu), 1)
     overlap = xp.sum(direction * flat, axis=-1) / (pole * direction[..., 0] + 1)
     tangent = flat - overlap[..., None] * (direction + pole[..., None] * first_axis)
@@ -112,7 +112,7 @@ def draw_3d(mu: Array, kappa: Array, uniform: Array, turn: Array) -> Array:
         (kappa < 1e-20, _case_sphere_drop_case_1, (uniform,)),
         (True, _case_inverse_cdf, (kappa, uniform)),
     )
-    mu_length = xp.sqrt(xp.sum(mu**2, axis=-1))
+    mu_length = xp.sqrt(_sum_of_squares(xp, mu))
     direction = mu / mu_length[..., None]
     sphere_width = xp.sqrt(sphere_drop) * xp.sqrt(xp.abs(sphere_drop - 2))
     first_axis = xp.where(_like(xp, list(range(1, 4)), mu) == 1, _like(xp, 1, mu), 0)
@@ -122,6 +122,13 @@ def draw_3d(mu: Array, kappa: Array, uniform: Array, turn: Array) -> Array:
     overlap = xp.sum(direction * flat, axis=-1) / (pole * direction[..., 0] + 1)
     tangent = flat - overlap[..., None] * (direction + pole[..., None] * first_axis)
     return sphere_width[..., None] * tangent + (1 - sphere_drop)[..., None] * direction
+
+
+def _sum_of_squares(xp: Any, array: Array) -> Array:
+    """Along the last axis. NumPy's dot product is faster, but drifts when that axis is long."""
+    if xp is np and array.shape[-1] <= 1024:
+        return np.vecdot(array, array)
+    return xp.sum(array**2, axis=-1)
 
 
 def _stack(xp: Any, model: Array, shape: tuple[int, ...], entries: Sequence[Any]) -> Array:

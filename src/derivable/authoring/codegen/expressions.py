@@ -273,6 +273,9 @@ class ExpressionPrinter:
         held = max((e.indices for e in entries), key=len, default=(bound,))
         later = held[next(n for n, at in enumerate(held) if bound in at.free_symbols) + 1 :]
         at = min((frame.index(axis) for axis in later if axis in frame), default=len(frame))
+        is_square = isinstance(expr, sp.Sum) and body.is_Pow and body.exp == 2
+        if is_square and at == len(frame) and not is_static(expr):
+            return Code(f"_sum_of_squares(xp, {self.print(body.base, (*frame, bound)).text})")
         name = {sp.Sum: "sum", sp.Product: "prod", MaxOver: "max"}[expr.func]
         terms = self.print(body, (*frame[:at], bound, *frame[at:])).text
         text = f"xp.{name}({terms}, axis={at - len(frame) - 1})"

@@ -50,12 +50,12 @@ def requirements(argument: Variable, axes: tuple[Variable, ...]) -> Iterator[Hol
         yield Holds("abs({0}) < math.inf", value)
     elif domain in domains.RULES.keys() - {"nonzero", "positive definite"}:
         raise CodegenError(f"a loop cannot test that {argument.name} is {domain}")
-    elif not is_data:
+    elif not is_data and domain != "positive definite":  # The test of symmetry refuses infinity.
         yield Holds("abs({0}) < math.inf", value)
     if domain == "nonzero":
         yield Holds("{0} != 0", max_over(axes[-1], sp.Abs(value, evaluate=False)))
     if domain == "positive definite":
         *first, i, j = axes
-        mirror, left, right = (array[(*first, *pair)] for pair in ((j, i), (i, i), (j, j)))
-        test = "abs({0} - {1}) <= 100 * epsilon(rows) * minimum({2}, {3})"
-        yield Holds(test, value, mirror, left, right)
+        # Each pair is met twice, so it is held to the smaller of its two variances.
+        mirror, variance = array[(*first, j, i)], array[(*first, i, i)]
+        yield Holds("abs({0} - {1}) <= 100 * epsilon(rows) * {2}", value, mirror, variance)
