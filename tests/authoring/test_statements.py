@@ -79,3 +79,8 @@ def test_only_displayed_formulas_can_be_exported():
 def test_entries_count_from_one():
     with pytest.raises(IndexError, match="from 1"):
         x[0]
+
+
+def test_declared_symbols_work_with_sympys_own_tools():
+    width = a.scalar("width", a.POSITIVE)
+    assert sp.lambdify(width, sp.exp(width) + width, "numpy")(0.0) == 1

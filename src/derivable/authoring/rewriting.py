@@ -23,7 +23,7 @@ from .nodes import (
     Tabulated,
     Terms,
 )
-from .symbols import Array, Variable, index, is_index, shape_of
+from .symbols import Array, Declared, index, is_index, shape_of
 
 BINDERS = (ExprWithLimits, Tabulated)
 
@@ -38,7 +38,7 @@ def symbols_in(expr: sp.Basic) -> list[sp.Symbol]:
     return sorted(found, key=lambda symbol: symbol.name)
 
 
-def free_axes(*exprs: sp.Basic) -> tuple[Variable, ...]:
+def free_axes(*exprs: sp.Basic) -> tuple[Declared, ...]:
     """The free indices, in order of first appearance."""
     free = {symbol for expr in exprs for symbol in expr.free_symbols if is_index(symbol)}
     nodes = (node for expr in exprs for node in sp.preorder_traversal(expr))
@@ -49,7 +49,7 @@ def fresh(like: sp.Symbol, taken: Iterable[sp.Basic]) -> sp.Symbol:
     """`like`, primed until its name is not among `taken`."""
     names = {str(symbol) for symbol in taken}
     while like.name in names:
-        if isinstance(like, Variable):
+        if isinstance(like, Declared):
             like = like.but(like.name + "'", latex=like.info.latex and like.info.latex + "'")
         else:
             like = sp.Symbol(like.name + "'", **like.assumptions0)
@@ -78,7 +78,7 @@ def _key(old: sp.Basic) -> sp.Basic:
     return old.label if isinstance(old, Array) and not old.prefix else old
 
 
-def _resized(symbol: Variable, mapping: dict[Any, Any]) -> Variable:
+def _resized(symbol: Declared, mapping: dict[Any, Any]) -> Declared:
     """The symbol, with the sizes in its shape or its index range replaced."""
     shape = tuple(extent.xreplace(mapping) for extent in symbol.info.shape)
     domain = symbol.info.domain
@@ -92,7 +92,7 @@ def _resized(symbol: Variable, mapping: dict[Any, Any]) -> Variable:
 def _substitute(expr: sp.Basic, mapping: dict[Any, Any]) -> sp.Basic:
     if expr in mapping:
         return mapping[expr]
-    if isinstance(expr, Variable):
+    if isinstance(expr, Declared):
         return _resized(expr, mapping)
     if isinstance(expr, (Array, sp.Indexed)):
         label = expr.label if isinstance(expr, Array) else expr.base.label
@@ -173,7 +173,7 @@ def entry(matrix: Any, row: Any, column: Any = 1) -> sp.Expr:
     return Entry(matrix, row, column)
 
 
-def dummy_index(extent: sp.Expr, *around: sp.Basic) -> Variable:
+def dummy_index(extent: sp.Expr, *around: sp.Basic) -> Declared:
     """An index from 1 to `extent` whose name is not used in `around`."""
     taken = {symbol.name for expr in around for symbol in expr.atoms(sp.Symbol)}
     name = next((name for name in "ijlmabc" if name not in taken), "i")

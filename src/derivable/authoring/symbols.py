@@ -74,14 +74,14 @@ class Info:
 _declared: dict[sp.Symbol, int] = {}
 
 
-class Variable(sp.Symbol):
+class Declared(sp.Symbol):
     """A scalar, a size, an index, or the label of an array."""
 
     __slots__ = ("_key", "info")
     info: Info
     _key: str
 
-    def __new__(cls, name: str, info: Info) -> Variable:
+    def __new__(cls, name: str, info: Info) -> Declared:
         self = sp.Symbol.__xnew__(cls, name, **info.domain.assumptions())
         self.info, self._key = info, info.key()
         _declared.setdefault(self, len(_declared))
@@ -93,9 +93,9 @@ class Variable(sp.Symbol):
     def _hashable_content(self) -> tuple[Any, ...]:
         return (*super()._hashable_content(), self._key)
 
-    def but(self, name: str | None = None, **changes: Any) -> Variable:
+    def but(self, name: str | None = None, **changes: Any) -> Declared:
         """A copy with another name or other `Info` fields."""
-        return Variable(name or self.name, replace(self.info, **changes))
+        return Declared(name or self.name, replace(self.info, **changes))
 
 
 def declaration_order(symbol: sp.Symbol) -> tuple[int, str]:
@@ -104,16 +104,16 @@ def declaration_order(symbol: sp.Symbol) -> tuple[int, str]:
 
 
 def is_index(symbol: sp.Basic) -> bool:
-    return isinstance(symbol, Variable) and symbol.info.domain.kind == "index"
+    return isinstance(symbol, Declared) and symbol.info.domain.kind == "index"
 
 
 def is_size(symbol: sp.Basic) -> bool:
-    return isinstance(symbol, Variable) and symbol.info.domain.kind == "size"
+    return isinstance(symbol, Declared) and symbol.info.domain.kind == "size"
 
 
 def shape_of(symbol: sp.Basic) -> tuple[sp.Expr, ...]:
     """The shape of the array that a symbol labels; () for a scalar."""
-    return symbol.info.shape if isinstance(symbol, Variable) else ()
+    return symbol.info.shape if isinstance(symbol, Declared) else ()
 
 
 def limits(index: Any) -> sp.Tuple:
@@ -131,11 +131,11 @@ class Array(MatrixExpr):
     Entries count from 1, as on the page. A vector is a column in matrix algebra.
     """
 
-    def __new__(cls, label: Variable, *prefix: Any) -> Array:
+    def __new__(cls, label: Declared, *prefix: Any) -> Array:
         return sp.Basic.__new__(cls, label, *map(sp.S, prefix))
 
     @property
-    def label(self) -> Variable:
+    def label(self) -> Declared:
         return self.args[0]
 
     @property
@@ -171,21 +171,21 @@ class Array(MatrixExpr):
         return self.label.name + (str(list(self.prefix)) if self.prefix else "")
 
 
-def size(name: str, *, at_least: int = 1, latex: str | None = None, about: str = "") -> Variable:
+def size(name: str, *, at_least: int = 1, latex: str | None = None, about: str = "") -> Declared:
     """The length of an axis. Generated code reads it from its arguments' shapes."""
-    return Variable(name, Info(Domain("size", sp.S(at_least)), (), latex, about))
+    return Declared(name, Info(Domain("size", sp.S(at_least)), (), latex, about))
 
 
-def index(name: str, last: Any, *, first: Any = 1, latex: str | None = None) -> Variable:
+def index(name: str, last: Any, *, first: Any = 1, latex: str | None = None) -> Declared:
     """An index that runs from `first` to `last`, both included."""
-    return Variable(name, Info(Domain("index", sp.S(first), sp.S(last)), (), latex))
+    return Declared(name, Info(Domain("index", sp.S(first), sp.S(last)), (), latex))
 
 
 def scalar(
     name: str, domain: Domain = REAL, *, latex: str | None = None, about: str = ""
-) -> Variable:
+) -> Declared:
     """A number."""
-    return Variable(name, Info(domain, (), latex, about))
+    return Declared(name, Info(domain, (), latex, about))
 
 
 def array(
@@ -193,7 +193,7 @@ def array(
 ) -> Array:
     """A vector, as in `array("x", d)`, or a matrix or stack, as in `array("C", (d, d))`."""
     extents = tuple(map(sp.S, shape if isinstance(shape, tuple) else (shape,)))
-    return Array(Variable(name, Info(domain, extents, latex, about)))
+    return Array(Declared(name, Info(domain, extents, latex, about)))
 
 
 def table(name: str, values: Any, *, latex: str | None = None, about: str = "") -> Array:
@@ -204,5 +204,5 @@ def table(name: str, values: Any, *, latex: str | None = None, about: str = "") 
 
 def distributed_as(density: sp.Expr, variable: sp.Symbol) -> Domain:
     """The domain of a random symbol whose entries are independent draws from `density`."""
-    support = variable.info.domain if isinstance(variable, Variable) else REAL
+    support = variable.info.domain if isinstance(variable, Declared) else REAL
     return replace(support, kind="random", data=sp.Lambda(variable, density))

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from ..symbols import Variable
+from ..symbols import Declared
 from .arithmetic import mp, rounded
 
 #: A source of numbers of either sign, whose scale and simplicity are the sampler's choice.
@@ -169,7 +169,7 @@ def _matrix(kind: str, n: int, source: Source, rng: random.Random) -> np.ndarray
 
 
 def draw_array(
-    symbol: Variable, shape: tuple[int, ...], entries: Range, source: Source, rng: random.Random
+    symbol: Declared, shape: tuple[int, ...], entries: Range, source: Source, rng: random.Random
 ) -> np.ndarray:
     kind, values = symbol.info.domain.kind, np.empty(shape, dtype=object)
     if kind in ("unit", "nearly unit", "simplex", "increasing"):

@@ -13,7 +13,7 @@ import sympy as sp
 from sympy.core.relational import Relational
 
 from ..nodes import Expectation, MaxOver, Partial
-from ..symbols import Variable, shape_of
+from ..symbols import Declared, shape_of
 from . import limiting
 from .arithmetic import RandomPolynomial, Run, TooMuchWork, Undefined, Unsupported, mp, real, whole
 from .evaluation import Code, Scope, compiled, over, peel, pick, remembered, rule, slot
@@ -176,14 +176,14 @@ def _limit(expr: sp.Limit) -> Code:
     return limit
 
 
-def _mean(symbol: Variable, function: sp.Lambda) -> sp.Integral:
+def _mean(symbol: Declared, function: sp.Lambda) -> sp.Integral:
     domain = symbol.info.domain
     (x,) = domain.data.variables
     return sp.Integral(function(x) * domain.data.expr, (x, domain.lower, domain.upper))
 
 
 @lru_cache(maxsize=256)
-def moment(symbol: Variable, power: int) -> sp.Integral:
+def moment(symbol: Declared, power: int) -> sp.Integral:
     """The mean of a power of one of a random symbol's entries."""
     return _mean(symbol, lambda x: x**power)
 
@@ -194,7 +194,7 @@ def _constant_moment(integral: sp.Integral, digits: int) -> Any:
         return compiled(integral)({}, Run(digits))
 
 
-def _moment_value(symbol: Variable, power: int, scope: Scope, run: Run) -> Any:
+def _moment_value(symbol: Declared, power: int, scope: Scope, run: Run) -> Any:
     integral = moment(symbol, power)
     if integral.free_symbols:
         return compiled(integral)(scope, run)

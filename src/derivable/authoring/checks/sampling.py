@@ -15,7 +15,7 @@ from sympy.core.relational import Relational
 
 from ..named import Application
 from ..nodes import Expectation, MaxOver, Polynomial, Tabulated
-from ..symbols import Variable, is_index, is_size, shape_of
+from ..symbols import Declared, is_index, is_size, shape_of
 from .arithmetic import Run, decimal
 from .comparison import Point, index_settings
 from .domains import Entries, Range, Source, belongs, draw_array, fraction, to_sympy
@@ -173,7 +173,7 @@ class Space:
     def range_of(self, symbol: sp.Basic, point: Point) -> Range:
         if isinstance(symbol, sp.MatrixSymbol):
             return Range()
-        if not isinstance(symbol, Variable):
+        if not isinstance(symbol, Declared):
             return Range.assumed(self.bases.get(symbol, symbol))
         domain = symbol.info.domain
         lower, upper = (
@@ -249,7 +249,7 @@ class Space:
                 point[symbol] = _exact(exact)
             elif twin in twins:
                 point[symbol] = twins[twin]
-            elif isinstance(symbol, Variable) and shape:
+            elif isinstance(symbol, Declared) and shape:
                 point[symbol] = draw_array(symbol, shape, entries, source, rng)
             elif shape:
                 drawn = [source() for _ in np.ndindex(*shape)]

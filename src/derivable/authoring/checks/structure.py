@@ -9,7 +9,7 @@ import sympy as sp
 
 from ..named import Definition
 from ..rewriting import symbols_in
-from ..symbols import Variable
+from ..symbols import Declared
 
 
 @lru_cache(maxsize=8192)
@@ -25,7 +25,7 @@ def contains(expr: sp.Basic, *kinds: Any) -> bool:
 
 def kind_of(symbol: sp.Basic) -> str:
     """The kind of a declared symbol's domain; "" for SymPy's own symbols."""
-    return symbol.info.domain.kind if isinstance(symbol, Variable) else ""
+    return symbol.info.domain.kind if isinstance(symbol, Declared) else ""
 
 
 @lru_cache(maxsize=8192)
@@ -35,7 +35,7 @@ def inputs(expr: sp.Basic) -> tuple[sp.Basic, ...]:
     for matrix in expr.atoms(sp.MatrixSymbol):
         found |= {matrix, *sp.Tuple(*matrix.shape).free_symbols}
     for symbol in list(found):
-        if isinstance(symbol, Variable):
+        if isinstance(symbol, Declared):
             domain = symbol.info.domain
             mentioned = sp.Tuple(domain.lower, domain.upper, domain.data or 0)
             if mentioned.free_symbols:

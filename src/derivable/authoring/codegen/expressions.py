@@ -9,12 +9,12 @@ import sympy as sp
 from sympy.codegen.cfunctions import expm1, hypot, log1p
 
 from ..nodes import Group, MaxOver, Polynomial, Series, Terms
-from ..symbols import Variable, is_index
+from ..symbols import Declared, is_index
 from .naming import identifier
 from .program import CodegenError, extent, is_static, is_table
 
 COMPARE, SUM, PRODUCT, UNARY, POWER, ATOM = range(6)
-Frame = tuple[Variable, ...]
+Frame = tuple[Declared, ...]
 
 #: Functions with the same name in `math` and in the array API.
 ELEMENTARY = {
@@ -98,7 +98,7 @@ class ExpressionPrinter:
                 code = Code(f"xp.moveaxis({code.text}, {source}, {tuple(sorted(source))})")
         return _subscript(code, [":" if axis in axes else "None" for axis in frame] + [":"] * tail)
 
-    def entry(self, label: Variable, positions: Any, frame: Frame) -> Code:
+    def entry(self, label: Declared, positions: Any, frame: Frame) -> Code:
         """An array, sliced to the given leading positions and arranged for the frame."""
         code = Code(label.name)
         if is_table(label):
@@ -281,7 +281,7 @@ class ExpressionPrinter:
         text = f"xp.{name}({terms}, axis={at - len(frame) - 1})"
         return Code(f"float({text})" if is_static(expr) else text)
 
-    def contraction(self, body: sp.Expr, bound: Variable, frame: Frame) -> Code | None:
+    def contraction(self, body: sp.Expr, bound: Declared, frame: Frame) -> Code | None:
         """A sum that is a matrix product, printed as one."""
         factors = list(sp.ordered(sp.Mul.make_args(body)))
         if not frame or not body.is_Mul:

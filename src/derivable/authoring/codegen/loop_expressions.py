@@ -9,7 +9,7 @@ from typing import Any
 import sympy as sp
 
 from ..nodes import MaxOver, Polynomial, Series
-from ..symbols import Variable, is_index
+from ..symbols import Declared, is_index
 from .expressions import ATOM, COMPARE, POWER, SUM, Code, ExpressionPrinter, Frame
 from .naming import identifier
 from .program import Assignment, CodegenError, extent, is_static, is_table
@@ -54,16 +54,16 @@ class ScalarPrinter(ExpressionPrinter):
         self.indices: dict[sp.Basic, str] = {}
         self.counters: list[str] = []
         #: Arrays that are worked out where they are used, and their entries that are in scope.
-        self.unstored: dict[Variable, Assignment] = {}
+        self.unstored: dict[Declared, Assignment] = {}
         self.entries: dict[tuple[Any, ...], str] = {}
-        self.triangular: set[Variable] = set()
+        self.triangular: set[Declared] = set()
 
     def fresh(self, name: str) -> str:
         name = identifier(name, {*self.taken, *self.counters, *COUNTERS})
         self.taken.add(name)
         return name
 
-    def declare(self, variable: Variable) -> str:
+    def declare(self, variable: Declared) -> str:
         self.names[variable] = self.fresh(variable.name)
         return self.names[variable]
 
@@ -121,7 +121,7 @@ class ScalarPrinter(ExpressionPrinter):
             return self.text(shift)
         return self.indices[found[0]] + (f" + {self.text(shift)}" if shift else "")
 
-    def place(self, label: Variable, positions: Any, indexed: bool = False) -> str:
+    def place(self, label: Declared, positions: Any, indexed: bool = False) -> str:
         inside = ", ".join(map(self.position, positions))
         return f"{self.names[label]}[{inside or ()}]" if inside or indexed else self.names[label]
 
@@ -132,13 +132,13 @@ class ScalarPrinter(ExpressionPrinter):
             return self.entry(expr.base.label, expr.indices, ())
         if is_index(expr):
             return Code(f"{self.indices[expr]} + 1", SUM)
-        if isinstance(expr, Variable):
+        if isinstance(expr, Declared):
             return Code(self.names[expr])
         if isinstance(expr, Series):
             return self.series(expr, ())
         return self.node(expr, ())
 
-    def entry(self, label: Variable, positions: Any, frame: Frame) -> Code:
+    def entry(self, label: Declared, positions: Any, frame: Frame) -> Code:
         if is_table(label) and label not in self.names:
             values = "".join(f"{float(sp.N(value, 30))!r}, " for value in label.info.domain.data)
             constant = self.constant(f"({values})", label.name)
@@ -235,7 +235,7 @@ class ScalarPrinter(ExpressionPrinter):
             self.line(update.format(running, self.text(body)))
         return Code(f"total({running})" if is_sum else running)
 
-    def nonzero_span(self, term: sp.Expr, bound: Variable) -> str:
+    def nonzero_span(self, term: sp.Expr, bound: Declared) -> str:
         """The range of a sum that leaves out the zeros of a triangular matrix, if it has one."""
         for factor in sp.ordered(sp.Mul.make_args(term)):
             if isinstance(factor, sp.Indexed) and factor.base.label in self.triangular:

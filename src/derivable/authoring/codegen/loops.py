@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import sympy as sp
 
 from ..._numerics import loop_words
-from ..symbols import Array, Variable, is_size
+from ..symbols import Array, Declared, is_size
 from .expressions import ATOM, Code
 from .fusion import fuse
 from .loop_expressions import ScalarPrinter
@@ -104,21 +104,21 @@ class LoopPrinter(ScalarPrinter):
         body = "".join(f"    {line}\n" for line in (*self.preamble, *self.lines))
         return fuse(f"def {self.program.name}({arrays}{counts}) -> bool:\n{body}")
 
-    def listed(self, sources: frozenset[Variable]) -> str:
+    def listed(self, sources: frozenset[Declared]) -> str:
         """The arguments that something waits on, or nothing if it is new in every tile."""
         if sources == self.schedule.everything:
             return ""
         return "".join(f", {self.names[a]}" for a in self.schedule.arrays if a in sources)
 
     @contextmanager
-    def unless_unchanged(self, sources: frozenset[Variable]) -> Iterator[None]:
+    def unless_unchanged(self, sources: frozenset[Declared]) -> Iterator[None]:
         if not self.listed(sources):
             yield
             return
         with self.block(f"if changed(tile{self.listed(sources)}):"):
             yield
 
-    def make_room(self, step: Step, sources: frozenset[Variable] = frozenset()) -> None:
+    def make_room(self, step: Step, sources: frozenset[Declared] = frozenset()) -> None:
         if isinstance(step, (Check, Output)):
             return
         name, shape = self.declare(step.target), step.target.info.shape
@@ -149,7 +149,7 @@ class LoopPrinter(ScalarPrinter):
         with self.block(f"if not every({condition}):"):
             self.line("return False")
 
-    def steps(self, steps: Iterable[Step], known: Variable | None = None) -> None:
+    def steps(self, steps: Iterable[Step], known: Declared | None = None) -> None:
         for step in steps:
             if getattr(step, "target", None) != known:
                 self.make_room(step)

@@ -12,7 +12,7 @@ from ..calculus import differentiate
 from ..named import Named, NamedArray
 from ..nodes import Cholesky, Entry, MatrixGroup, MaxOver, Norm, Partial, Series
 from ..rewriting import entry, free_axes, fresh, meaning, rebuild, substitute, symbols_in, unfold
-from ..symbols import REAL, Array, Domain, Info, Variable, index, is_index, is_size, limits
+from ..symbols import REAL, Array, Declared, Domain, Info, index, is_index, is_size, limits
 from .naming import identifier, name_for
 from .program import (
     Assignment,
@@ -29,7 +29,7 @@ from .program import (
 )
 
 REDUCTIONS = (sp.Sum, sp.Product, MaxOver)
-Axes = tuple[Variable, ...]
+Axes = tuple[Declared, ...]
 
 
 def lower(name: str, outputs: dict[str, Any], arguments: tuple[sp.Symbol, ...]) -> Program:
@@ -46,7 +46,7 @@ def lower(name: str, outputs: dict[str, Any], arguments: tuple[sp.Symbol, ...]) 
     return Program(identifier(name), declared, tuple(scope.statements), results, tuple(sizes))
 
 
-def _size_source(symbol: sp.Symbol, arguments: Axes) -> tuple[Variable, int, int]:
+def _size_source(symbol: sp.Symbol, arguments: Axes) -> tuple[Declared, int, int]:
     for argument in arguments:
         for axis, length in enumerate(argument.info.shape, -len(argument.info.shape)):
             if (symbol - length).is_Integer:
@@ -54,12 +54,12 @@ def _size_source(symbol: sp.Symbol, arguments: Axes) -> tuple[Variable, int, int
     raise CodegenError(f"the formula depends on {symbol}: add it to the arguments")
 
 
-def _axis(like: sp.Symbol, first: sp.Expr, last: sp.Expr, taken: Any) -> Variable:
+def _axis(like: sp.Symbol, first: sp.Expr, last: sp.Expr, taken: Any) -> Declared:
     """An index from 1 that covers first..last."""
     return fresh(index(like.name, last - first + 1), taken)
 
 
-def _entry_of(target: Variable, positions: Any) -> sp.Expr:
+def _entry_of(target: Declared, positions: Any) -> sp.Expr:
     return sp.IndexedBase(target)[tuple(positions)] if positions else target
 
 
@@ -82,23 +82,23 @@ class Scope:
     def __init__(self, taken: set[str], parent: Scope | None = None) -> None:
         self.taken = taken
         self.statements: list[Statement] = []
-        self.known: dict[Any, Variable] = dict(parent.known) if parent else {}
+        self.known: dict[Any, Declared] = dict(parent.known) if parent else {}
 
-    def variable(self, name: str, info: Info) -> Variable:
+    def variable(self, name: str, info: Info) -> Declared:
         name = identifier(name, self.taken)
         self.taken.add(name)
-        return Variable(name, info)
+        return Declared(name, info)
 
-    def declare(self, symbol: sp.Symbol) -> Variable:
-        info = symbol.info if isinstance(symbol, Variable) else Info(REAL)
+    def declare(self, symbol: sp.Symbol) -> Declared:
+        info = symbol.info if isinstance(symbol, Declared) else Info(REAL)
         self.known[symbol] = self.variable(symbol.name, info)
         return self.known[symbol]
 
-    def target(self, name: str, axes: Axes, *tail: sp.Expr, static: bool = False) -> Variable:
+    def target(self, name: str, axes: Axes, *tail: sp.Expr, static: bool = False) -> Declared:
         shape = (*map(extent, axes), *tail)
         return self.variable(name, Info(Domain("static") if static else REAL, shape))
 
-    def whole(self, quantity: Any) -> Variable:
+    def whole(self, quantity: Any) -> Declared:
         """The variable that holds every entry of an exported quantity."""
         if isinstance(quantity, NamedArray):
             return self.matrix(quantity).label
@@ -182,13 +182,13 @@ class Scope:
             self.known[key] = self.assign(name_for(general), axes, general.body)
         return _entry_of(self.known[key], [self.scalar(position) for position in positions])
 
-    def assign(self, name: str, axes: Axes, expr: sp.Expr) -> Variable:
+    def assign(self, name: str, axes: Axes, expr: sp.Expr) -> Declared:
         if isinstance(expr, sp.Piecewise):
             value = self.piecewise(expr, name, axes)
         else:
             value = self.scalar(expr, f"{name}_part")
         label = value.base.label if isinstance(value, sp.Indexed) else value
-        whole = isinstance(label, Variable) and value == _entry_of(label, axes)
+        whole = isinstance(label, Declared) and value == _entry_of(label, axes)
         if whole and label.info.shape == tuple(map(extent, axes)) and not is_table(label):
             return label
         target = self.target(name, axes, static=not axes and is_static(value))
@@ -250,7 +250,7 @@ class Scope:
             matrix = self.solved(matrix, name)
             if isinstance(matrix, Array):
                 return self.matrix(matrix)
-        own: list[Variable] = []
+        own: list[Declared] = []
         for letter, length in zip("ij", tail, strict=False):
             own.append(fresh(index(letter, length), (*axes, *own)))
         value = entry(matrix, *own)
@@ -337,7 +337,7 @@ class BranchScope(Scope):
     def __init__(self, outer: Scope, parent: BranchScope | None = None) -> None:
         super().__init__(parent.taken if parent else set(), parent)
         self.outer = outer
-        self.inputs: dict[sp.Expr, Variable] = parent.inputs if parent else {}
+        self.inputs: dict[sp.Expr, Declared] = parent.inputs if parent else {}
         self.private: set[sp.Symbol] = parent.private if parent else set()
 
     def nested(self) -> Scope:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from ruff.__main__ import find_ruff_bin
 
 from ..._numerics import support
-from ..symbols import NONNEGATIVE, POSITIVE, Domain, Variable, is_size
+from ..symbols import NONNEGATIVE, POSITIVE, Declared, Domain, is_size
 from .arrays import ArrayPrinter
 from .naming import identifier
 from .program import Program
@@ -116,7 +116,7 @@ def docstring(*paragraphs: str | list[str]) -> str:
 def describe(export: Export) -> str:
     """A function's docstring."""
 
-    def axes(variable: Variable) -> str:
+    def axes(variable: Declared) -> str:
         return f"({', '.join(['...', *map(str, variable.info.shape)])})"
 
     arguments = ["Args:"]
@@ -125,7 +125,7 @@ def describe(export: Export) -> str:
         facts = (
             ["an int"] if is_size(argument) else [axes(argument)] + [domain] * (domain != "real")
         )
-        about = declared.info.about if isinstance(declared, Variable) else ""
+        about = declared.info.about if isinstance(declared, Declared) else ""
         arguments.append(f"{argument.name}: {', '.join(facts)}{about and ': ' + about}")
     returns = ["Returns:"]
     for (field, variable), quantity in zip(
@@ -148,7 +148,7 @@ def domain_name(domain: Domain) -> str:
 
 
 def signature(program: Program) -> dict[str, object]:
-    def axes(variable: Variable) -> tuple[str, ...]:
+    def axes(variable: Declared) -> tuple[str, ...]:
         return tuple(map(str, variable.info.shape))
 
     sizes = [*filter(is_size, program.arguments), *(source[0] for source in program.sizes)]

@@ -1,6 +1,6 @@
 """What the printers read: an export as a list of assignments in index notation.
 
-Values are scalar SymPy expressions over `Variable`s and `Indexed` entries of them. Every axis and
+Values are scalar SymPy expressions over `Declared`s and `Indexed` entries of them. Every axis and
 every bound index runs from 1 to its extent, and a position is such an index plus a constant, or a
 constant. Leading batch axes are left implicit.
 """
@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from ..symbols import Variable, is_size
+from ..symbols import Declared, is_size
 
 
 class CodegenError(ValueError):
@@ -23,8 +23,8 @@ class CodegenError(ValueError):
 class Assignment:
     """target[axes] = value. A `Piecewise` in the value is cheap and safe on every branch."""
 
-    target: Variable
-    axes: tuple[Variable, ...]
+    target: Declared
+    axes: tuple[Declared, ...]
     value: sp.Expr
 
 
@@ -36,8 +36,8 @@ class Operation:
     "stack" are the scalar entries of an explicit matrix, row by row.
     """
 
-    target: Variable
-    axes: tuple[Variable, ...]
+    target: Declared
+    axes: tuple[Declared, ...]
     kind: str
     operands: tuple[sp.Basic, ...]
 
@@ -55,8 +55,8 @@ class Branch:
 class Choice:
     """target[axes] = the first branch whose condition holds. The others may be NaN there."""
 
-    target: Variable
-    axes: tuple[Variable, ...]
+    target: Declared
+    axes: tuple[Declared, ...]
     branches: tuple[Branch, ...]
 
 
@@ -64,8 +64,8 @@ class Choice:
 class Switch:
     """A choice on sizes alone: (condition, statements) pairs that each end by setting `target`."""
 
-    target: Variable
-    axes: tuple[Variable, ...]
+    target: Declared
+    axes: tuple[Declared, ...]
     cases: tuple[tuple[sp.Basic, tuple[Statement, ...]], ...]
 
 
@@ -78,28 +78,28 @@ class Program:
 
     name: str
     #: Scalars, sizes and array labels; `.info` holds each one's shape and domain.
-    arguments: tuple[Variable, ...]
+    arguments: tuple[Declared, ...]
     statements: tuple[Statement, ...]
     #: (field, variable) pairs. A lone output has the field "".
-    outputs: tuple[tuple[str, Variable], ...]
+    outputs: tuple[tuple[str, Declared], ...]
     #: (size, argument, negative axis, offset): size = argument.shape[axis] + offset.
-    sizes: tuple[tuple[Variable, Variable, int, int], ...] = ()
+    sizes: tuple[tuple[Declared, Declared, int, int], ...] = ()
 
 
 def is_table(symbol: sp.Basic) -> bool:
     """Whether this labels constants, whose values are in `info.domain.data`."""
-    return isinstance(symbol, Variable) and symbol.info.domain.kind == "table"
+    return isinstance(symbol, Declared) and symbol.info.domain.kind == "table"
 
 
 def is_static(expr: sp.Basic) -> bool:
     """Whether an expression depends on sizes alone, and so is a Python number in the code."""
     return all(
-        is_size(symbol) or (isinstance(symbol, Variable) and symbol.info.domain.kind == "static")
+        is_size(symbol) or (isinstance(symbol, Declared) and symbol.info.domain.kind == "static")
         for symbol in expr.free_symbols
     )
 
 
-def extent(axis: Variable) -> sp.Expr:
+def extent(axis: Declared) -> sp.Expr:
     return axis.info.domain.upper
 
 

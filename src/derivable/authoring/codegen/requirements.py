@@ -13,7 +13,7 @@ from sympy.core.symbol import Str
 
 from ..._numerics import domains
 from ..nodes import Node, max_over, sum_over
-from ..symbols import Variable
+from ..symbols import Declared
 from .module import domain_name
 from .program import CodegenError
 
@@ -25,7 +25,7 @@ class Holds(Node):
         return super().__new__(cls, Str(str(template)), *values)
 
 
-def requirements(argument: Variable, axes: tuple[Variable, ...]) -> Iterator[Holds]:
+def requirements(argument: Declared, axes: tuple[Declared, ...]) -> Iterator[Holds]:
     """What a loop tests of one argument. Factorising a covariance tests the rest."""
     domain, is_data = domain_name(argument.info.domain), argument.name in domains.DATA
     array = sp.IndexedBase(argument)

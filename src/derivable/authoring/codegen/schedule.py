@@ -22,9 +22,9 @@ from ..symbols import (
     REAL,
     TRIANGULAR,
     Array,
+    Declared,
     Domain,
     Info,
-    Variable,
     is_index,
 )
 from .lowering import REDUCTIONS, free_axes
@@ -42,7 +42,7 @@ from .program import (
 )
 from .requirements import requirements
 
-Sources = frozenset[Variable]
+Sources = frozenset[Declared]
 
 
 class Log(Node):
@@ -53,25 +53,25 @@ class Log(Node):
 class Check:
     """The loop gives up unless the condition holds along all its axes."""
 
-    axes: tuple[Variable, ...]
+    axes: tuple[Declared, ...]
     value: sp.Basic
 
 
 @dataclass(frozen=True)
 class Output:
-    target: Variable
-    axes: tuple[Variable, ...]
+    target: Declared
+    axes: tuple[Declared, ...]
     value: sp.Expr
 
 
 Step = Statement | Check | Output
 
 
-def entry_of(target: Variable, positions: Any) -> sp.Expr:
+def entry_of(target: Declared, positions: Any) -> sp.Expr:
     return sp.IndexedBase(target)[tuple(positions)] if positions else target
 
 
-def axes_of(variable: Variable) -> tuple[Variable, ...]:
+def axes_of(variable: Declared) -> tuple[Declared, ...]:
     """Indices over all of an array, with the usual letters."""
     shape = variable.info.shape
     letters = ["k" if str(length) == "K" else "i" for length in shape]
@@ -79,7 +79,7 @@ def axes_of(variable: Variable) -> tuple[Variable, ...]:
         letter if letter not in letters[:n] else "jlm"[n - 1] for n, letter in enumerate(letters)
     ]
     domains = (Domain("index", sp.S.One, length) for length in shape)
-    return tuple(Variable(n, Info(domain)) for n, domain in zip(letters, domains, strict=True))
+    return tuple(Declared(n, Info(domain)) for n, domain in zip(letters, domains, strict=True))
 
 
 def expressions(step: Step) -> Iterator[sp.Basic]:
@@ -96,7 +96,7 @@ def expressions(step: Step) -> Iterator[sp.Basic]:
         yield step.value
 
 
-def triangular_matrices(program: Program) -> set[Variable]:
+def triangular_matrices(program: Program) -> set[Declared]:
     """The arrays that are zero above the diagonal of their last two axes."""
     found = {argument for argument in program.arguments if argument.info.domain == TRIANGULAR}
     for statement in program.statements:
@@ -121,7 +121,7 @@ class Schedule:
         self.sources: dict[sp.Basic, Sources] = {a: frozenset([a]) for a in self.arrays}
         self.sources[self.arrays[0]] = self.everything
         self.steps: list[tuple[Step, Sources]] = []
-        self.known: dict[sp.Basic, Variable] = {}
+        self.known: dict[sp.Basic, Declared] = {}
 
         for argument in self.arrays:
             for condition in requirements(argument, axes_of(argument)):
@@ -147,13 +147,13 @@ class Schedule:
         self.steps.sort(key=lambda pair: (len(pair[1]), sorted(a.name for a in pair[1])))
         self.unstored = self.choose_unstored()
 
-    def variable(self, name: str, axes: tuple[Variable, ...]) -> Variable:
+    def variable(self, name: str, axes: tuple[Declared, ...]) -> Declared:
         name = identifier(name, self.taken)
         self.taken.add(name)
-        return Variable(name, Info(REAL, tuple(map(extent, axes))))
+        return Declared(name, Info(REAL, tuple(map(extent, axes))))
 
     def sources_of(self, *exprs: sp.Basic) -> Sources:
-        symbols = (symbol for expr in exprs for symbol in expr.atoms(Variable))
+        symbols = (symbol for expr in exprs for symbol in expr.atoms(Declared))
         return frozenset().union(*(self.sources.get(symbol, ()) for symbol in symbols))
 
     def add(self, step: Step, name: str) -> None:
@@ -212,7 +212,7 @@ class Schedule:
             self.add(Assignment(self.variable(name, axes), axes, expr), name)
         return entry_of(self.known[key], axes)
 
-    def choose_unstored(self) -> dict[Variable, Assignment]:
+    def choose_unstored(self) -> dict[Declared, Assignment]:
         """Find the arrays whose entries are better worked out where they are used."""
         uses: Counter[sp.Basic] = Counter()
         unstored, pinned = {}, set()
@@ -224,7 +224,7 @@ class Schedule:
                 if count == 1 or (cheap and len(step.axes) > 1):
                     unstored[step.target], weight = step, count
             if isinstance(step, (Operation, Switch)):
-                pinned |= {symbol for expr in expressions(step) for symbol in expr.atoms(Variable)}
+                pinned |= {symbol for expr in expressions(step) for symbol in expr.atoms(Declared)}
             parts = sp.Tuple(*expressions(step))
             for item, loops in set(_entries(parts, frozenset(step.axes))):
                 once = loops <= item.free_symbols and self.sources_of(item) == sources
@@ -245,7 +245,7 @@ def _entries(expr: sp.Basic, loops: frozenset[sp.Basic]) -> Iterator[tuple[sp.In
             yield from _entries(arg, loops)
 
 
-def _key(expr: sp.Basic, axes: tuple[Variable, ...]) -> sp.Basic:
+def _key(expr: sp.Basic, axes: tuple[Declared, ...]) -> sp.Basic:
     """The same for expressions that differ only in the names of their indices."""
     indices = dict.fromkeys([*axes, *filter(is_index, sp.preorder_traversal(expr))])
     return expr.xreplace({index: index.but(f"#{n}") for n, index in enumerate(indices)})
@@ -257,7 +257,7 @@ def _label(expr: sp.Basic) -> Any:
 
 def _is_checked(expr: sp.Basic) -> bool:
     """Whether this is an entry of a positive argument, which the loop holds to be ordinary."""
-    return isinstance(label := _label(expr), Variable) and label.info.domain == POSITIVE
+    return isinstance(label := _label(expr), Declared) and label.info.domain == POSITIVE
 
 
 def _is_cheap(expr: sp.Basic) -> bool:

@@ -10,7 +10,7 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from ..named import Application
 from ..nodes import Entry, Expectation, Group, Partial, Polynomial, Terms
-from ..symbols import Variable, declaration_order, is_index, is_size
+from ..symbols import Declared, declaration_order, is_index, is_size
 
 #: Factors that stand to the right of a fraction, not on top of it.
 LARGE = (ExprWithLimits, sp.Piecewise, sp.MatrixBase, sp.Limit, sp.Derivative, Partial)
@@ -114,5 +114,5 @@ def _kind(base: sp.Basic) -> int:
 def factor_key(factor: sp.Basic) -> tuple[Any, ...]:
     """Numbers, sizes, parameters, variables, entries, brackets, functions, large operators."""
     base = factor.base if factor.is_Pow else factor
-    plain = isinstance(base, Variable) and not (base.is_nonnegative or is_index(base))
+    plain = isinstance(base, Declared) and not (base.is_nonnegative or is_index(base))
     return _kind(base), plain, _positions(base) or (), _depth(base), _latest(base), str(factor)

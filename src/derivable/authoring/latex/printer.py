@@ -12,7 +12,7 @@ from sympy.printing.latex import translate
 from ..named import Application, NamedArray, value_of
 from ..nodes import Entry, Partial, Tabulated
 from ..rewriting import dummy_index, substitute
-from ..symbols import Array, Variable, declaration_order, is_index, is_size
+from ..symbols import Array, Declared, declaration_order, is_index, is_size
 from .arithmetic import Arithmetic
 from .order import split_number
 from .tex import (
@@ -99,7 +99,7 @@ class Printer(Arithmetic):
         return Tex(name + bracket(", ".join(arguments)))
 
     def _print_Symbol(self, expr: sp.Symbol, style: str = "plain") -> Tex:
-        given = expr.info.latex if isinstance(expr, Variable) else None
+        given = expr.info.latex if isinstance(expr, Declared) else None
         return ranked(given or _spelled(expr.name))
 
     _print_Dummy = _print_MatrixSymbol = _print_Symbol

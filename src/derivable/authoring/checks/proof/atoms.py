@@ -8,7 +8,7 @@ from typing import Any
 import sympy as sp
 
 from ...nodes import Node
-from ...symbols import Domain, Info, Variable
+from ...symbols import Declared, Domain, Info
 
 
 class Bound(Node):
@@ -30,7 +30,7 @@ class Bound(Node):
         return min(forms, key=sp.default_sort_key) if len(forms) > 1 else forms[0]
 
 
-def _bound_in(expr: sp.Expr) -> list[Variable]:
+def _bound_in(expr: sp.Expr) -> list[Declared]:
     return [bounds[0] for atom in expr.atoms(Bound) for bounds in atom.args[1:]]
 
 
@@ -61,6 +61,6 @@ class Symmetric(Node):
         return super().__new__(cls, matrix, *sorted(indices, key=sp.default_sort_key))
 
 
-def bound_variable(name: str, first: sp.Expr, last: sp.Expr, kind: str = "index") -> Variable:
+def bound_variable(name: str, first: sp.Expr, last: sp.Expr, kind: str = "index") -> Declared:
     """A variable that says no more about itself than its range."""
-    return Variable(name, Info(Domain(kind, first, last, closed=kind == "index")))
+    return Declared(name, Info(Domain(kind, first, last, closed=kind == "index")))

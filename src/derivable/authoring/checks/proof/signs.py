@@ -9,7 +9,7 @@ import sympy as sp
 
 from ... import nodes
 from ...named import Application
-from ...symbols import Array, Variable
+from ...symbols import Array, Declared
 from ..structure import kind_of
 from .atoms import Area, Bound, Symmetric
 from .rational import GiveUp, factored, multiplied_out
@@ -48,7 +48,7 @@ class Signs:
 
     def _range(self, atom: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
         symbol = atom.base.label if isinstance(atom, sp.Indexed) else atom
-        if atom in self.bounds or not isinstance(symbol, Variable):
+        if atom in self.bounds or not isinstance(symbol, Declared):
             return self.bounds.get(atom, (sp.S.Zero if atom.is_nonnegative else -sp.oo, sp.oo))
         return symbol.info.domain.lower, symbol.info.domain.upper
 
