@@ -150,7 +150,7 @@ def independence_cost(cov: Array) -> Array:
 
 
 def direction_logpdf(x: Array, mean: Array, *, sigma: Array = None, cov: Array = None) -> Array:
-    """The log-density of the direction z/|z| of a Gaussian z in three dimensions, at `x`.
+    """The log-density of the direction z/‖z‖ of a Gaussian z in three dimensions, at `x`.
 
     It is relative to surface area, so it can be compared with `vmf.logpdf`. A vector `x` whose
     length is within 0.01 of 1 means the direction that it points in.

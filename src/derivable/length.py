@@ -47,9 +47,9 @@ _FORMS = ("exact", "rms", "mean", "squared")
 class Segments(NamedTuple):
     """The segments between adjacent points of a curve, as `expected` and `energy` take them."""
 
-    #: (..., n - 1, d): each point's mean less that of the point before.
+    #: Each point's mean less that of the point before, with shape (..., n - 1, d).
     delta: Array
-    #: (..., n - 1, 1): the standard deviation of that difference on each axis.
+    #: The standard deviation of that difference on each axis, with shape (..., n - 1, 1).
     sigma: Array
 
 
@@ -70,7 +70,7 @@ class EnergyGradient:
 
 
 def expected_squared(delta: Array, *, sigma: Array = None, cov: Array = None) -> Array:
-    """E|z|², the expected squared length.
+    """E‖z‖², the expected squared length.
 
     >>> print(expected_squared([1, 0, 0], sigma=0.5))
     1.75
@@ -82,7 +82,7 @@ def expected_squared(delta: Array, *, sigma: Array = None, cov: Array = None) ->
 
 
 def expected(delta: Array, *, sigma: Array = None, cov: Array = None) -> Array:
-    """E|z|, the expected length, to rounding error for any d and any spread.
+    """E‖z‖, the expected length, to rounding error for any d and any spread.
 
     >>> print(f"{expected([1, 0, 0], sigma=0.5):.12f}")
     1.247115636643
@@ -127,8 +127,8 @@ def energy(
 
     Args:
         gaps: `(...)`, the difference between the indices of each segment's ends, zero or more.
-        form: "exact" is (E|z| − gap)², "rms" is (√E|z|² − gap)², "mean" is (|delta| − gap)² and
-            "squared" is (E|z|² − gap²)². "mean" needs no spread.
+        form: "exact" is (E‖z‖ − gap)², "rms" is (√E‖z‖² − gap)², "mean" is (‖delta‖ − gap)² and
+            "squared" is (E‖z‖² − gap²)². "mean" needs no spread.
 
     >>> print(energy([[3, 4], [0, 1]], [4, 1], form="mean"))
     [1. 0.]

@@ -79,6 +79,17 @@ def test_an_equation_shows_its_number_verdict_sympy_and_code(tab):
         assert words in equation.inner_text()
 
 
+def test_the_welcome_page_shows_its_counterexample(tab):
+    visit(tab, "book/index.html")
+    words = tab.locator(".dv-kind-refutation").inner_text()
+    assert "refuted" in words and "5.25" in words
+
+
+def test_a_link_opens_the_fold_that_holds_its_function(tab):
+    visit(tab, "derivations/gaussian.html#function-full_factors")
+    assert tab.locator("#function-full_factors").is_visible()
+
+
 @pytest.mark.parametrize("chapter", ["vmf", "expected_length", "optimising_indices"])
 def test_a_slider_changes_its_figure(tab, chapter):
     visit(tab, f"derivations/{chapter}.html")

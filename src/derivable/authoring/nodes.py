@@ -47,6 +47,9 @@ class MatrixNode(MatrixExpr):
 class Group(Node):
     """Brackets that hold, on the page and in the order of floating-point operations."""
 
+    def __new__(cls, inside: Any) -> Any:
+        return sp.S.Zero if inside == 0 else super().__new__(cls, inside)
+
 
 class MatrixGroup(MatrixNode):
     """A `Group` around a matrix."""

@@ -117,7 +117,7 @@ def _row(line: Line, shared: str) -> Row:
     relation = r"\approx" if bound is not None else RELATIONS[line.relation]
     if line.standing == "refuted":
         relation = rf"\overset{{?}}{{{relation}}}"
-    detail = line.verdict.detail if line.verdict else ""
+    detail = "" if line.verdict is None else line.verdict.detail
     if line.verdict and line.verdict.status != line.standing:
         detail = f"and {line.verdict.status} {detail}"
     return Row(relation, latex(line.rhs), line.standing, "; ".join(filter(None, remarks)), detail)

@@ -23,7 +23,7 @@ def _failure(statement: Statement, line: Line) -> CheckFailed:
     return CheckFailed(
         line.place,
         f"{step}{statement.name!r}{why}: {outcome}\n"
-        f"  left:  {line.lhs}\n  right: {line.rhs}\n  {line.verdict and line.verdict.detail}",
+        f"  left:  {line.lhs}\n  right: {line.rhs}\n  {line.verdict}",
     )
 
 

@@ -104,7 +104,7 @@ def mean_length(delta: Array, sigma: Array) -> Array:
     xp, delta, sigma = _as_arrays(delta, sigma)
     largest = xp.max(xp.abs(delta), axis=-1)
     unit = xp.where(largest == 0, 1, largest)
-    return unit * xp.sqrt(xp.sum(0**2 + (delta / unit[..., None]) ** 2, axis=-1))
+    return unit * xp.sqrt(_sum_of_squares(xp, (delta / unit[..., None])))
 
 
 class RootMeanSquareGradResult(NamedTuple):
@@ -165,7 +165,7 @@ def mean_length_grad(delta: Array, sigma: Array) -> MeanLengthGradResult:
     d = delta.shape[-1]
     largest = xp.max(xp.abs(delta), axis=-1)
     unit = xp.where(largest == 0, 1, largest)
-    rms = unit * xp.sqrt(xp.sum(0**2 + (delta / unit[..., None]) ** 2, axis=-1))
+    rms = unit * xp.sqrt(_sum_of_squares(xp, (delta / unit[..., None])))
     divisor = xp.where(rms == 0, 1, rms)
     scaled_delta = delta / divisor[..., None]
     mean_by_variance = (_like(xp, 0, delta)) * _like(xp, np.ones((d,)), delta)

@@ -267,11 +267,11 @@ def mean_length(rows: Any, delta: Any, sigma: Any, out: Any, d: int) -> bool:
             largest_so_far = maximum(largest_so_far, abs(delta[i]))
         largest = largest_so_far
         unit = where(largest == 0, 1, largest)
-        rms_sum_so_far = empty_sum(rows)
+        rms_squares_sum_so_far = empty_sum(rows)
         for i in range(d):
-            rms_sum_so_far += 0**2 + (delta[i] / unit) ** 2
-        rms_sum = total(rms_sum_so_far)
-        rms = unit * math.sqrt(rms_sum)
+            rms_squares_sum_so_far += (delta[i] / unit) ** 2
+        rms_squares_sum = total(rms_squares_sum_so_far)
+        rms = unit * math.sqrt(rms_squares_sum)
         out[()] = rms
         store(tile, out)
     return True
@@ -344,11 +344,11 @@ def mean_length_grad(
             largest_so_far = maximum(largest_so_far, abs(delta[i]))
         largest = largest_so_far
         unit = where(largest == 0, 1, largest)
-        rms_sum_so_far = empty_sum(rows)
+        rms_squares_sum_so_far = empty_sum(rows)
         for i in range(d):
-            rms_sum_so_far += 0**2 + (delta[i] / unit) ** 2
-        rms_sum = total(rms_sum_so_far)
-        rms = unit * math.sqrt(rms_sum)
+            rms_squares_sum_so_far += (delta[i] / unit) ** 2
+        rms_squares_sum = total(rms_squares_sum_so_far)
+        rms = unit * math.sqrt(rms_squares_sum)
         divisor = where(rms == 0, 1, rms)
         value_out[()] = rms
         for i in range(d):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import cycle, islice
+from itertools import cycle, islice, product, takewhile
 from typing import Any
 
 import numpy as np
@@ -19,9 +19,14 @@ from .sampling import Space
 from .search import bisect, switch_pairs
 from .verdicts import Verdict, describe_sizes, describe_values
 
-STYLES = ("generic", "wide", "simple", "edge", "uneven", "landmark", "tied")
+STYLES = ("extreme", "wide", "simple", "edge", "uneven", "landmark", "tied", "together")
+#: The work allowed for each kind of point, in terms added.
+EFFORT = 100_000
+FACTORS = tuple(map(Fraction, ("30", "1e3", "1e-40", "1e40", "0")))
 #: Rounding errors at these precisions, in bits, bound what float64 may lose to the formula itself.
 COARSE = (40, 43)
+#: Terms that cancel exactly may round to no error at both, so a failure is weighed at these too.
+SECOND_OPINION = (41, 42, 44, 45, 46, 47, 48, 49)
 
 
 @dataclass
@@ -47,7 +52,7 @@ def check_export(export: Any) -> Verdict:
     return Verdict("checked", None, ", ".join(filter(None, [count, sizes])))
 
 
-def reference_cases(export: Any, effort: int = 40_000, seed: int = 0) -> tuple[Space, list[Case]]:
+def reference_cases(export: Any, effort: int = EFFORT, seed: int = 0) -> tuple[Space, list[Case]]:
     """The points at which an export is tested, with the values that it should give."""
     cases: list[Case] = []
     work = [0]
@@ -65,20 +70,37 @@ def reference_cases(export: Any, effort: int = 40_000, seed: int = 0) -> tuple[S
         space = Space(exprs, tuple(export.given), seed=seed)
         for sizes in space.size_settings[:1] + space.size_settings:
             add(space.draw(sizes, "generic"), 3 * effort)
-        work[0] = 0
-        for point in _unusual_points(space, effort // 1900):
-            add(point)
+        kinds = (_corners(space), 3), (_styled(space, effort // 1000), 1), (_sweeps(space), 1)
+        for points, share in kinds:
+            work[0] = (1 - share) * effort
+            for point in takewhile(lambda _: work[0] <= effort, points):
+                add(point)
         work[0] = 0
         for one, other in switch_pairs(space, [(case.point, case.branches) for case in cases]):
             bisect(space, one, other, add)
     return space, cases
 
 
-def _unusual_points(space: Space, count: int) -> Iterator[Point | None]:
-    sweep = space.sweep() if space.size_settings else iter(())
+def _corners(space: Space) -> Iterator[Point | None]:
+    """Every argument at zero, then each in turn at several scales, at each setting of the sizes."""
+    settings = space.size_settings
+    for sizes in settings[:1]:
+        yield space.scaled(sizes, "generic", dict.fromkeys(space.symbols, Fraction(0)))
+    # Every factor comes up early, in case the work runs out.
+    for shift, style in product(range(min(len(settings), 6)), ("generic", "edge")):
+        for (number, factor), symbol in product(enumerate(FACTORS), space.symbols):
+            yield space.scaled(settings[(number + shift) % len(settings)], style, {symbol: factor})
+
+
+def _styled(space: Space, count: int) -> Iterator[Point | None]:
     for style, sizes in islice(zip(cycle(STYLES), cycle(space.size_settings)), count):
         yield space.draw(sizes, style)
-        yield from islice(sweep, 2)
+
+
+def _sweeps(space: Space) -> Iterator[Point | None]:
+    """Each scalar through its scales: at mixed sizes, then at the first two, which may differ."""
+    for settings in [space.size_settings, *([sizes] for sizes in space.size_settings[:2])]:
+        yield from space.sweep(settings) if settings else ()
 
 
 def _in_float64(value: Any) -> Any:
@@ -104,12 +126,12 @@ def _outputs(export: Any, point: Point, run: Run) -> list[np.ndarray]:
     return found
 
 
-def _case(export: Any, point: Point, work: list[int]) -> Case | None:
+def _case(export: Any, point: Point, work: list[int], precisions: Any = COARSE) -> Case | None:
     run = Run()
     try:
         expected = _outputs(export, point, run)
         coarse = []
-        for bits in COARSE:
+        for bits in precisions:
             with mp.workprec(bits):
                 coarse.append(_outputs(export, point, Run()))
     except (Undefined, Unresolved):
@@ -129,8 +151,11 @@ def _case(export: Any, point: Point, work: list[int]) -> Case | None:
         for symbol in export.arguments
     ]
     case = Case(point, arguments, expected, allowed, run.branches)
-    # Where a step leaves the range of float64, the formula promises nothing.
-    return None if run.huge and disagreement(export, export.function, [case]) else case
+    if not disagreement(export, export.function, [case]):
+        return case
+    if run.huge:  # Where a step leaves the range of float64, the formula promises nothing.
+        return None
+    return _case(export, point, work, COARSE + SECOND_OPINION) if precisions == COARSE else case
 
 
 def disagreement(export: Any, function: Callable[..., Any], cases: list[Case]) -> str:

@@ -278,7 +278,7 @@ class Space:
         taken = {*self.bases, *self.solved, *self.fixed}
         return [s for s in self.symbols if s.is_Symbol and not shape_of(s) and s not in taken]
 
-    def sweep(self) -> Iterator[Point]:
+    def sweep(self, settings: list[Point]) -> Iterator[Point]:
         """Each scalar in turn at its bounds, at each landmark and through the scales."""
         tiny = Fraction(1, 10**12)
         marks = [n * (1 + nudge) for n in self.landmarks for nudge in (0, tiny, -tiny)]
@@ -288,7 +288,7 @@ class Space:
         count = 0
         for value in [*SIMPLE[:2], Fraction(0), *marks, *scales]:
             for symbol, sign in product(self.scalars, (1, -1)):
-                sizes = self.size_settings[count % len(self.size_settings)]
+                sizes = settings[count % len(settings)]
                 if len(inputs(symbol)) > 1:
                     continue
                 entries = self.range_of(symbol, sizes)
@@ -302,6 +302,20 @@ class Space:
                 keep = {symbol: int(moved) if entries.integer else moved}
                 if point := self.draw(sizes, "generic", keep):
                     yield point
+
+    def scaled(self, sizes: Point, style: str, factors: dict[Any, Fraction]) -> Point | None:
+        """A point with those symbols multiplied that then stay in their domains, if any do."""
+        if (point := self.draw(sizes, style)) is None:
+            return None
+        changes = {}
+        for symbol, factor in factors.items():
+            if symbol in self.solved or symbol.is_integer:
+                continue
+            moved, entries = point[symbol] * factor, self.range_of(symbol, point)
+            inside = all(value in entries for value in np.ravel(moved))
+            if inside and belongs(kind_of(symbol), np.array(to_sympy(moved), dtype=object)):
+                changes[symbol] = moved
+        return point | changes if changes else None
 
     def blend(self, one: Point, other: Point, share: Fraction) -> Point | None:
         """A point part of the way between two, in those symbols whose domains are convex."""

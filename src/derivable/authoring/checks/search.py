@@ -146,7 +146,7 @@ class Search:
         self.work = spent
 
     def _unusual(self) -> None:
-        sweep, styled = self.space.sweep(), self._styled()
+        sweep, styled = self.space.sweep(self.space.size_settings), self._styled()
         for _ in range(150):
             points = [p for p in (next(sweep, None), next(styled, None)) if p is not None]
             for point in points:

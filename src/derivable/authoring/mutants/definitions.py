@@ -37,8 +37,8 @@ def _leave(outcome: str) -> NoReturn:
     os._exit(FIRST_STATUS + OUTCOMES.index(outcome))
 
 
-def _fingerprint(line: Line) -> int:
-    return hash((line.lhs, line.relation, line.rhs, line.options.get("within")))
+def _fingerprint(line: Line) -> tuple[Any, ...]:
+    return line.lhs, line.relation, line.rhs, line.options.get("within")
 
 
 @dataclass

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..checks import verify
-from ..checks.exports import disagreement, reference_cases
+from ..checks.exports import EFFORT, Case, disagreement, reference_cases
 from ..checks.verdicts import survives
 from ..ledger import Line
 from ..project.runner import load
@@ -74,16 +74,23 @@ class Trial:
             if not self.chosen(export.name):
                 continue
             cases = reference_cases(export)[1]
-            more = cache(partial(reference_cases, export, effort=160_000, seed=1))
+            more = cache(partial(_more_cases, export))
             for slip, change, compiled in code.mutants_of(export, self.rng(export.name), 3):
                 with warnings.catch_warnings():
                     warnings.simplefilter("ignore")
                     function = compiled()
                     outcome = CAUGHT
                     if not disagreement(export, function, cases):
-                        differs = disagreement(export, function, more()[1])
+                        differs = disagreement(export, function, more())
                         outcome = MISSED if differs else "within rounding"
                 yield Result(self.path.stem, "code", export.name, slip, change, outcome)
+
+
+def _more_cases(export: Any) -> list[Case]:
+    cases = reference_cases(export, effort=3 * EFFORT, seed=1)[1]
+    if failure := disagreement(export, export.function, cases):
+        raise RuntimeError(f"{export.name} itself fails on more points: {failure}")
+    return cases
 
 
 def passes(line: Line, **search: Any) -> bool:

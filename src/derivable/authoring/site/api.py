@@ -64,7 +64,13 @@ def _add_equations(app: Sphinx, what: str, name: str, item: Any, _: Any, lines: 
         if label in labels
     ]
     if cited:
-        lines += ["", ".. rst-class:: dv-equations", "", "**Equations:** " + ", ".join(cited), ""]
+        lines += [
+            "",
+            ".. container:: dv-equations",
+            "",
+            f"   **Equations:** {', '.join(cited)}",
+            "",
+        ]
 
 
 def register(app: Sphinx) -> None:

@@ -30,6 +30,8 @@ from .elements import (
 
 #: Of a longer function, an equation shows only its own lines.
 LONGEST_EXCERPT = 25
+#: More functions than this from one cell are folded away.
+LONGEST_LIST = 2
 
 
 def _note(row: Row) -> Tag:
@@ -94,13 +96,8 @@ def equation_block(here: str, equation: Equation) -> Tag:
 
 def function_block(page: Page, function: Function) -> Tag:
     sources = [equation_link(page.name, x) for x in function.returns if x in current().equations]
-    standing = [
-        verdict("checked", "tested"),
-        " against ",
-        *separated(sources),
-        " ",
-        function.detail,
-    ]
+    detail = function.detail.removeprefix("against its equation")
+    standing = [verdict("checked", "tested"), " against ", *separated(sources), detail]
     usage = [code(f"from {page.module} import {function.name}")] if page.module else []
     return tag(
         "div",
@@ -124,12 +121,13 @@ class Stated(SphinxDirective):
 
     def run(self) -> list[nodes.Node]:
         page = current().pages[self.env.docname]
-        return [
-            equation_block(page.name, item)
-            if isinstance(item, Equation)
-            else function_block(page, item)
-            for item in page.run.stated[int(self.arguments[0])]
-        ]
+        stated = page.run.stated[int(self.arguments[0])]
+        equations = [equation_block(page.name, x) for x in stated if isinstance(x, Equation)]
+        functions = [function_block(page, x) for x in stated if isinstance(x, Function)]
+        if len(functions) > LONGEST_LIST:
+            title = f"{len(functions)} generated functions, each tested against its equation"
+            return [*equations, fold(title, *functions, classes="dv-functions")]
+        return [*equations, *functions]
 
 
 class Shown(SphinxDirective):
