@@ -11,6 +11,7 @@ parts:
     chapters:
       - file: derivations/gaussian
       - file: derivations/mixtures
+      - file: derivations/em
   - caption: Directions
     numbered: 1
     chapters:

@@ -79,7 +79,8 @@ def table(header: list[str], rows: list[list[object]]) -> str:
 
 
 def _time(seconds: float) -> str:
-    return f"{seconds * 1e6:.3g} µs" if seconds < 1e-3 else f"{float(f'{seconds * 1e3:.3g}'):g} ms"
+    scale, unit = (1e6, "µs") if seconds < 1e-3 else (1e3, "ms")
+    return f"{float(f'{seconds * scale:.3g}'):g}\u00a0{unit}"
 
 
 def times(*groups: str) -> str:
@@ -102,7 +103,7 @@ def shortfalls(ours: str) -> str:
         seconds, ratio = race["seconds"], speedup(race, ours)
         peer = best_peer(race, () if ours == FAST else ("SciPy", "scikit-learn"))[0]
         row = [f"{GROUPS[race['group']]}: {race['title']}", race["dtype"], peer]
-        row.append(f"{ratio:.2g}×" + (" (slower)" if ratio < 1 else ""))
+        row.append(f"{ratio:.2f}×" + (" (slower)" if ratio < 1 else ""))
         if ours == FAST:
             row.append(f"{seconds[MEMORY] / seconds[FAST]:.0%}" if MEMORY in seconds else "")
         rows.append(row)

@@ -58,6 +58,7 @@ squared_length = Expectation(sum_over(i, (u[i] + a * noise[i]) ** 2))
 plane = Integral(exp(-(x**2) - y**2 - x * y), (x, -oo, oo), (y, -oo, oo))
 sine_series = sum((-1) ** m * x ** (2 * m + 1) / sp.factorial(2 * m + 1) for m in range(30))
 stirling = (a - half) * log(a) - a + log(2 * pi) / 2
+top_with_a_share = da.max_over(i, Piecewise((exp(u[i]), shares[i] > 0), (0, True)))
 softplus = log(1 + exp(x))
 bump = exp(-(10**4) * (x - Rational(73, 10)) ** 2)
 
@@ -311,6 +312,10 @@ PAIRS = {
         "Grandi's series": (
             eq(Sum((-1) ** k, (k, 0, oo)), half),
             eq(Sum((-1) ** (n + 1) / n, (n, 1, oo)), log(2)),
+        ),
+        "a weight of zero": (
+            eq(top_with_a_share, da.max_over(i, exp(u[i]))),
+            le(top_with_a_share, da.max_over(i, exp(u[i]))),
         ),
         "a missing case": (
             eq(Piecewise((x, x < 1000)), x),

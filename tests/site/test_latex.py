@@ -47,7 +47,9 @@ CASES = [
     (c.at({d: 3})(2 * t), "C_{3}(2 t)"),
     (2 * difference, "2 (t - u)"),
     (a.Partial(m2, mu[i]), r"\frac{\partial m^2}{\partial \mu_{i}}"),
-    (a.expm1(-t), r"\operatorname{expm1}(-t)"),
+    (a.expm1(-t), r"\mathrm{expm1}(-t)"),
+    (t / 10**16, r"10^{-16} \cdot t"),
+    (sp.KroneckerDelta(1, i), "[i = 1]"),
     (a.polynomial(t, range(1, 12)), r"1 + 2 t + 3 t^{2} + \dots \;(\text{to degree 10})"),
     (a.scalar("lambda") * a.scalar("rate_2"), r"\lambda \mathrm{rate}_{2}"),
 ]

@@ -43,6 +43,6 @@ def test_what_a_live_notebook_shows(tmp_path):
 
     (shown,) = (output.data["text/markdown"] for output in right.outputs)
     assert all(part in shown for part in ("(x + 1)^{2}", "proved", "&lt;b&gt;expand"))
-    assert r"h - \operatorname{expm1}(x)" in value.outputs[-1].data["text/latex"]
+    assert r"h - \mathrm{expm1}(x)" in value.outputs[-1].data["text/latex"]
     assert "refuted" in wrong.outputs[0].data["text/markdown"]
     assert wrong.outputs[1].traceback[0].startswith("Cell In[4], line 3: step 1 of 'wrong'")

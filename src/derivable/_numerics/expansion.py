@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..generated import mixtures as formulas
+from ..generated.em import block_sums, expanded_e_step
 from .call import Call
 from .dispatch import can_compile, evaluate, evaluate_products
 from .support import Array
@@ -60,6 +61,6 @@ def em_sums(x: Array, w: Array, centre: Array, components: Any, weights: Array) 
     (mean, sigma), step, parts = components, max(1, BLOCK // len(weights)), []
     for rows in (slice(start, start + step) for start in range(0, len(x), step)):
         with np.errstate(all="ignore"):
-            loglik, shares = formulas.expanded_e_step(x[rows], mean, sigma, weights, w[rows])
-            parts.append((loglik.sum(), *formulas.block_sums(x[rows], shares, centre)))
+            loglik, shares = expanded_e_step(x[rows], mean, sigma, weights, w[rows])
+            parts.append((loglik.sum(), *block_sums(x[rows], shares, centre)))
     return [sum(terms) for terms in zip(*parts, strict=True)]

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ..generated import em as rounds
 from ..generated import gaussian as formulas
-from ..generated import mixtures
 from . import expansion
 from .dispatch import can_compile, evaluate
 from .em import FLOOR, Components
@@ -102,7 +102,7 @@ class Diagonal(Gaussians):
         centre = expansion.safe_centre(x, *components)
         if centre is None:
             trial = components
-            loglik, *sums = evaluate(mixtures.diagonal_em_terms, x, *trial, weights, w, summed=True)
+            loglik, *sums = evaluate(rounds.diagonal_em_terms, x, *trial, weights, w, summed=True)
         else:
             trial = centre, np.ones_like(centre)
             loglik, *sums = expansion.em_sums(x, w, centre, components, weights)
@@ -144,9 +144,9 @@ class Full(Gaussians):
         _, whitening, log_det = formulas.full_factors(cov)
         arguments = x, mean, whitening, log_det, weights, w
         if x.shape[1] <= ONE_PASS_DIMENSIONS and x.size >= ONE_PASS_NUMBERS and can_compile():
-            loglik, *sums = evaluate(mixtures.full_em_terms, *arguments, summed=True)
+            loglik, *sums = evaluate(rounds.full_em_terms, *arguments, summed=True)
         else:
-            loglik, shares = evaluate(mixtures.full_e_step, *arguments)
+            loglik, shares = evaluate(rounds.full_e_step, *arguments)
             pairs = zip(np.ascontiguousarray(shares.T), mean, strict=True)
             each = (formulas.full_sums(x, *pair) for pair in pairs)
             sums = list(map(np.array, zip(*each, strict=True)))

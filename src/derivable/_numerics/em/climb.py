@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...generated.mixtures import best_weights
+from ...generated.em import best_weights
 from .family import Array, Components, Family
 
 

@@ -46,6 +46,8 @@ class Run:
     estimates: dict[Any, tuple[Any, Any, int]] = field(default_factory=dict)
     #: Whether to move each estimate by its error, which shows the effect on the result.
     shaken: bool = False
+    #: Whether to give each longer sum the error of adding its terms one by one, in any order.
+    in_turn: bool = False
     #: The widest ratio of two terms that were added, in bits.
     spread: int = 0
     #: The largest rounding error of a numerical derivative.
@@ -71,6 +73,8 @@ class Run:
                 # A lost term would be lost alike at each precision, and pass for a real
                 # difference. Noise in its place shows as the rounding that it is.
                 terms = [*terms, mp.ldexp(2 + self.work * 0.618 % 5, max(sizes) - mp.prec)]
+        if self.in_turn and len(terms) > 2 and sizes and max(sizes) < mp.inf:
+            terms = [*terms, mp.ldexp(1, max(sizes) - mp.prec)]
         return mp.fsum(terms)
 
 

@@ -150,9 +150,8 @@ def _vector(kind: str, n: int, source: Source, rng: random.Random) -> list[Fract
         masses = [abs(source()) for _ in range(n)]
         masses[0] += not any(masses)
         return [mass / sum(masses) for mass in masses]
-    return list(accumulate((abs(source()) or Fraction(1) for _ in range(n - 1)), initial=source()))[
-        :n
-    ]
+    steps = (abs(source()) or Fraction(1) for _ in range(n - 1))
+    return list(accumulate(steps, initial=source()))[:n]
 
 
 def _matrix(kind: str, n: int, source: Source, rng: random.Random) -> np.ndarray:

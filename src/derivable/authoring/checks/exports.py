@@ -26,6 +26,7 @@ FACTORS = tuple(map(Fraction, ("30", "1e3", "1e-40", "1e40", "0")))
 #: Rounding errors at these precisions, in bits, bound what float64 may lose to the formula itself.
 COARSE = (40, 43)
 #: Terms that cancel exactly may round to no error at both, so a failure is weighed at these too.
+#: The last also allows for the order in which the code adds.
 SECOND_OPINION = (41, 42, 44, 45, 46, 47, 48, 49)
 
 
@@ -133,7 +134,7 @@ def _case(export: Any, point: Point, work: list[int], precisions: Any = COARSE) 
         coarse = []
         for bits in precisions:
             with mp.workprec(bits):
-                coarse.append(_outputs(export, point, Run()))
+                coarse.append(_outputs(export, point, Run(in_turn=bits == SECOND_OPINION[-1])))
     except (Undefined, Unresolved):
         return None
     finally:

@@ -166,7 +166,7 @@ class Search:
         settings = self.space.size_settings
         # A count that shares no factor with the styles' lets each style meet each size.
         settings = settings + settings[:1] * (len(settings) % 2 == 0)
-        for _, sizes, style in zip(range(self.effort // 700), cycle(settings), cycle(STYLES)):
+        for _, sizes, style in zip(range(self.effort // 250), cycle(settings), cycle(STYLES)):
             yield self.space.draw(sizes, style)
 
     def _switches(self) -> None:

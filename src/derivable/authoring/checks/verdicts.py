@@ -20,6 +20,8 @@ from .search import Search
 #: CPU seconds. Both halves normally stop long before, on counts that do not depend on the machine.
 SEARCH_SECONDS = 20.0
 PROOF_SECONDS = 2.0
+#: More sizes than this are given as a range.
+LONGEST_LIST = 6
 RELATIONS = ("==", "<=", ">=", "<", ">")
 
 
@@ -216,7 +218,10 @@ def describe_sizes(space: Space, points: list[Point]) -> str:
         size: sorted({point[size] for point in points}) for size in space.sizes if size in points[0]
     }
     return "for " * bool(lists) + " and ".join(
-        f"{size} = {', '.join(map(str, values))}" for size, values in lists.items()
+        f"{size} = {', '.join(map(str, values))}"
+        if len(values) <= LONGEST_LIST
+        else f"{len(values)} values of {size} from {values[0]} to {values[-1]}"
+        for size, values in lists.items()
     )
 
 
@@ -224,5 +229,6 @@ def _every_size(space: Space) -> str:
     pinned = {c.lhs: c.rhs for c in space.given if isinstance(c, sp.Eq) and is_size(c.lhs)}
     free = [str(size) for size in space.sizes if size not in pinned]
     words = [f"{size} = {value}" for size, value in pinned.items()]
-    words += ["every " + " and ".join(free)] if free else []
+    if free:
+        words.append("every " + " and ".join(filter(None, [", ".join(free[:-1]), free[-1]])))
     return "for " + " and ".join(words) if words else "for all values"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
@@ -127,6 +128,12 @@ class Arithmetic(LatexPrinter):
         matrices = [f for f in factors if f.is_Matrix]
         scalars = [g for f in factors if not f.is_Matrix for g in sp.Mul.make_args(f)]
         number, scalars = _gather_constants(number, scalars)
+        if number.is_Rational and (zeros := re.fullmatch("1(0{5,})", str(number.q))):
+            # A tolerance reads as a power of ten, and not as a long denominator.
+            number, tens = sp.Integer(number.p), Tex(f"10^{{-{len(zeros[1])}}}", Rank.POWER)
+            minus, rest = self._product(number, [*scalars, *matrices], after)
+            text = tens if rest == "1" else rf"{tens} \cdot {at_least(Rank.OPEN, rest)}"
+            return minus, Tex(text, Rank.POWER if rest == "1" else Rank.OPEN)
         crowded = len(scalars) + len(matrices) + len(after) > 1
         above, below = [], []
         for factor in sorted(scalars, key=factor_key):

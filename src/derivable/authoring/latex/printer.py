@@ -38,10 +38,11 @@ _PREFIXES = {
     "Trace": r"\operatorname{tr}",
 }
 _FUNCTIONS = {
-    **{name: rf"\operatorname{{{name}}}" for name in ("expm1", "hypot", "erf", "erfc", "sign")},
+    **{name: rf"\operatorname{{{name}}}" for name in ("hypot", "erf", "erfc", "sign")},
     **{"a" + name: rf"\arc{name}" for name in ("sin", "cos", "tan")},
     "log1p": r"\mathrm{log1p}",
     "beta": r"\mathrm{B}",
+    "expm1": r"\mathrm{expm1}",
     "Cholesky": r"\operatorname{chol}",
     "gamma": r"\Gamma",
     "Max": r"\max",
@@ -211,7 +212,8 @@ class Printer(Arithmetic):
 
     def _print_KroneckerDelta(self, expr: sp.KroneckerDelta, exp: Any = None) -> Tex:
         # Iverson's bracket, which cannot be mistaken for an entry of a vector called δ.
-        return Tex(f"[{self.tex(expr.args[0])} = {self.tex(expr.args[1])}]")
+        left, right = sorted(expr.args[:2], key=lambda side: side.is_number)
+        return Tex(f"[{self.tex(left)} = {self.tex(right)}]")
 
     def _print_ExpBase(self, expr: sp.exp, exp: Any = None) -> Tex:
         small = self.script(expr.args[0])

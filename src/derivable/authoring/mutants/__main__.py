@@ -8,7 +8,6 @@ import os
 import sys
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -29,18 +28,16 @@ def try_chapter(trial: Trial, target: str) -> tuple[list[Result], float]:
     return results, sum(os.times()[:4]) - start
 
 
-def summary(results: list[Result], seconds: float) -> dict[str, Any]:
-    def counts(field: str) -> dict[str, Any]:
-        values = dict.fromkeys(getattr(result, field) for result in results)
-        return {v: Counter(r.outcome for r in results if getattr(r, field) == v) for v in values}
-
-    return {
-        "cpu_seconds": round(seconds),
-        "by_target": counts("target"),
-        "by_slip": counts("slip"),
-        "by_chapter": counts("chapter"),
-        "not_caught": [list(asdict(r).values()) for r in results if r.outcome != CAUGHT],
+def save(path: Path, job: str, results: list[Result]) -> None:
+    """Replace one job's entry, so that a long run can be made, or repeated, in parts."""
+    saved: dict[str, Any] = json.loads(path.read_text("utf-8")) if path.exists() else {}
+    passed = [r for r in results if r.outcome != CAUGHT]
+    saved[job] = {
+        "counts": Counter(result.outcome for result in results),
+        "not caught": [f"{r.outcome}: {r.name}: {r.slip}: {r.change}" for r in passed],
     }
+    text = json.dumps(saved, indent=1, sort_keys=True, ensure_ascii=False)
+    path.write_text(text + "\n", encoding="utf-8")
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -51,11 +48,13 @@ def main(arguments: list[str] | None = None) -> int:
     parser.add_argument("--sample", type=float, default=1.0, metavar="SHARE", help="such as 0.1")
     parser.add_argument("--seed", type=int, default=0, help="chooses the sample")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="processes to use")
-    parser.add_argument("--save", type=Path, metavar="FILE", help="write the counts as JSON")
+    parser.add_argument("--save", type=Path, metavar="FILE", help="update the counts in a JSON file")
     parser.add_argument("--verbose", action="store_true", help="list equivalent mutants too")
     options = parser.parse_args(arguments)
     if not 0 < options.sample <= 1:
         parser.error("--sample is a share of the mutants, above 0 and at most 1")
+    if options.save and options.sample < 1:
+        parser.error("only whole chapters are saved: leave out --sample or --save")
     try:
         known = {path.stem: path for path in Project.here().chapters}
     except ProjectError as error:
@@ -68,19 +67,19 @@ def main(arguments: list[str] | None = None) -> int:
         for path in paths
         for target in ([options.only] if options.only else TARGETS)
     ]
-    results, seconds = list[Result](), 0.0
+    results = list[Result]()
     with ProcessPoolExecutor(options.jobs) as pool:
         futures = [pool.submit(try_chapter, *job) for job in jobs]
         for (trial, target), future in zip(jobs, futures, strict=True):
             found, spent = future.result()
-            results, seconds = results + found, seconds + spent
-            print(f"{trial.path.stem}, {target}: {_tally(found)} ({spent:.0f} s)", flush=True)
+            results, job = results + found, f"{trial.path.stem}, {target}"
+            print(f"{job}: {_tally(found)} ({spent:.0f} s)", flush=True)
+            if options.save:
+                save(options.save, job, found)
             for each in found:
                 if each.outcome == MISSED or (options.verbose and each.outcome != CAUGHT):
                     print(f"  {each.outcome}: {each.name}: {each.slip}: {each.change}", flush=True)
     print(f"In all: {_tally(results)}")
-    if options.save:
-        options.save.write_text(json.dumps(summary(results, seconds), indent=1) + "\n")
     return int(not results or any(result.outcome == MISSED for result in results))
 
 

@@ -10,7 +10,7 @@ from sphinx.application import Sphinx
 from sphinx.config import Config
 
 from ..project.layout import Project
-from . import api, downloads, equations, overviews, pages
+from . import downloads, equations, overviews, pages, sheet
 from .book import books, current
 
 EXTENSIONS = (
@@ -76,6 +76,7 @@ def _drop_thebe(app: Sphinx) -> None:
         for listener in list(listeners):
             if getattr(listener.handler, "__module__", "").startswith("sphinx_thebe"):
                 app.disconnect(listener.id)
+    app.registry.css_files = [file for file in app.registry.css_files if "thebe" not in file[0]]
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
@@ -85,6 +86,6 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("config-inited", _configure, priority=100)
     app.connect("env-get-outdated", lambda _app, env, *_: list(env.found_docs))
     app.add_css_file("derivable.css", priority=900)
-    for part in (pages, equations, overviews, downloads, api):
+    for part in (pages, equations, overviews, downloads, sheet):
         part.register(app)
     return {"parallel_read_safe": True, "parallel_write_safe": True}

@@ -1,4 +1,4 @@
-"""Directives that gather the whole book: the formula sheet and the tables of verdicts."""
+"""Directives that gather the whole book: the tables of verdicts."""
 
 from __future__ import annotations
 
@@ -14,18 +14,13 @@ from .book import Page, current
 from .elements import (
     Child,
     Tag,
-    code,
-    described,
     equation_link,
-    fold,
-    formula,
     function_link,
     link,
     separated,
     tag,
     verdict,
 )
-from .equations import is_known
 
 #: Rows of cells, each with its contents.
 Rows = list[list[list[Child]]]
@@ -96,41 +91,6 @@ class VerdictTable(SphinxDirective):
         return ["inside ", function_link(self.env.docname, *users[0]), more] if users else []
 
 
-class FormulaSheet(SphinxDirective):
-    """`{formula-sheet}` shows results: those listed as `label: caption`, or all exported ones."""
-
-    has_content = True
-
-    def run(self) -> list[nodes.Node]:
-        listed = [line.partition(":") for line in self.content if line.strip()]
-        captions = {label.strip(): caption.strip() for label, _, caption in listed} or {
-            label: function.about if len(function.returns) == 1 else ""
-            for _, function in current().functions
-            for label in function.returns
-            if label in current().equations
-        }
-        known = [label for label in captions if is_known(label, self.get_location())]
-        return [self._entry(current().equations[x].equation, captions[x]) for x in known]
-
-    def _entry(self, equation: Equation, caption: str) -> Tag:
-        here, (left, relation, right) = self.env.docname, equation.conclusion
-        functions = _functions(here, equation.label)
-        words = described(f"{caption or equation.name.replace('_', ' ')} {equation.given}".strip())
-        return tag(
-            "div",
-            "dv-equation dv-sheet",
-            formula(left, f"{{}} {relation} {right}"),
-            equation_link(here, equation.label, "dv-number"),
-            tag(
-                "div",
-                "dv-foot",
-                tag("div", "dv-note", tag("span", "dv-why", *words), " ", *functions),
-                fold("LaTeX", code(f"{left} {relation} {right}", "latex"), classes="dv-sympy"),
-            ),
-        )
-
-
 def register(app: Sphinx) -> None:
     app.add_directive("verdict-summary", VerdictSummary)
     app.add_directive("verdict-table", VerdictTable)
-    app.add_directive("formula-sheet", FormulaSheet)
