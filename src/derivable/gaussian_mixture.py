@@ -221,11 +221,12 @@ def fit(
 ) -> Fit:
     """Fit a mixture to the points `x: (n, d)` by EM.
 
-    Each of `n_init` starts gets a short climb, on a weighted sample of the points if they are many.
-    The best continues on all of them until a round gains less than `tol` nats a point. If that
-    takes more than `max_iter` rounds you get a `ConvergenceWarning`. A fit that lasts more than a
-    few seconds reports to stderr, unless `progress` is false. A `sample_weight` of 2 counts as two
-    copies of its point, and `rng` is a seed or a NumPy `Generator`.
+    Each of `n_init` starts from k-means, and half as many random ones, gets a short climb, on a
+    weighted sample of the points if they are many. The best continues on all of them until a round
+    gains less than `tol` nats a point. If that takes more than `max_iter` rounds you get a
+    `ConvergenceWarning`. A fit that lasts more than a few seconds reports to stderr, unless
+    `progress` is false. A `sample_weight` of 2 counts as two copies of its point, and `rng` is a
+    seed or a NumPy `Generator`.
 
     Nothing is added to the variances. A start is abandoned if a component collapses, which means
     that its covariance becomes singular or one of its deviations falls below 1e-12 of the data's.

@@ -148,3 +148,15 @@ def test_mixture_says_when_it_cannot_finish():
         assert not vmf_mixture.fit(x, 3, max_iter=2, rng=0).converged
     with pytest.raises(ValueError, match="components"):
         vmf_mixture.fit(x[:2], 3)
+
+
+def test_a_tight_component_beside_a_broad_one_is_found_where_k_means_splits_otherwise():
+    centres = [[0.95, 0.15, 0.27], [0.59, 0.76, 0.28], [0.67, 0.31, 0.68]]
+    x = vmf_mixture.sample(centres, [80, 60, 180], weights=[0.5, 0.35, 0.15], size=60, rng=7)
+    tight = x @ centres[0] > 0.95
+    parts = vmf.fit(x[tight]), vmf.fit(x[~tight])
+    by_hand = vmf_mixture.logpdf(
+        x, [p.mu for p in parts], [p.kappa for p in parts], weights=[tight.mean(), 1 - tight.mean()]
+    )
+    for seed in range(3):
+        assert vmf_mixture.fit(x, 2, rng=seed).loglik >= by_hand.sum() > 11

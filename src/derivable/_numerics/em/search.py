@@ -114,11 +114,18 @@ def _search(
         (starts.broad, True),
     ]
     for share_out, hold in plans:
-        trial, summits = replace(whole, x=x, w=w, hold=hold), []
+        trial, summits = replace(whole, x=x, w=w, hold=hold), list[Summit]()
+        limits = min(max_iter, TRIAL_ROUNDS), max(tol, TRIAL_TOL)
         for number in range(n_init):
             progress.stage = f"start {number + 1} of {n_init}"
             start = trial.start(share_out(views[number % len(views)], w, count, rng))
-            if summit := trial.climb(start, min(max_iter, TRIAL_ROUNDS), max(tol, TRIAL_TOL)):
+            if summit := trial.climb(start, *limits):
+                summits.append(summit)
+        # k-means parts the points by place, and random shares can also part them by width. But
+        # those may stall with all components alike, so they count only if they beat the rest.
+        for _ in range(n_init // 2 if summits else 0):
+            summit = trial.climb(trial.start(rng.dirichlet(np.ones(count), len(w))), *limits)
+            if summit and summit.score > max(other.score for other in summits):
                 summits.append(summit)
         progress.stage = "best start"
         for summit in sorted(summits, key=lambda s: (s.state.held.sum(), -s.score)):

@@ -48,7 +48,7 @@ def main(arguments: list[str] | None = None) -> int:
     parser.add_argument("--sample", type=float, default=1.0, metavar="SHARE", help="such as 0.1")
     parser.add_argument("--seed", type=int, default=0, help="chooses the sample")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="processes to use")
-    parser.add_argument("--save", type=Path, metavar="FILE", help="update the counts in a JSON file")
+    parser.add_argument("--save", type=Path, metavar="FILE", help="record the counts as JSON")
     parser.add_argument("--verbose", action="store_true", help="list equivalent mutants too")
     options = parser.parse_args(arguments)
     if not 0 < options.sample <= 1:

@@ -38,9 +38,9 @@ class Notebook:
 
 
 def read_notebook(path: Path) -> Notebook:
-    if path.suffix not in SUFFIXES:
+    if path.suffix.lower() not in SUFFIXES:
         raise ProjectError(f"{shown(path)} is not a notebook: expected a .md or .ipynb file")
-    read = _read_markdown if path.suffix == ".md" else _read_jupyter
+    read = _read_markdown if path.suffix.lower() == ".md" else _read_jupyter
     return read(path, read_text(path))
 
 
