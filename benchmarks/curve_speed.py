@@ -1,6 +1,6 @@
 """Time the length energy with its gradient beside a jitted JAX Kalman smoother with autodiff.
 
-    python benchmarks/curve_speed.py
+    python -m benchmarks.curve_speed
 
 Each call starts from the indices and points, so ours includes its input checks and its
 factorisation. The JAX time leaves out compilation. Both are in float64, are run in turn, and are
@@ -10,7 +10,6 @@ book reads.
 
 import json
 import os
-import platform
 import time
 import tracemalloc
 from functools import partial
@@ -21,6 +20,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from derivable import curve
+
+from .harness import interleave
+from .record import machine
 
 jax.config.update("jax_enable_x64", True)
 
@@ -93,16 +95,10 @@ def our_energy(t, y, precision, form):
     return curve.posterior(t, y, KERNEL, noise=noise, precision=precision).length_energy(form)
 
 
-def best_times(*calls, seconds=1.5):
-    """The least time of each call, in ms, over at least three rounds that take them in turn."""
-    rounds, stop = [], time.perf_counter() + seconds
-    while len(rounds) < 3 or time.perf_counter() < stop:
-        rounds.append([])
-        for call in calls:
-            start = time.perf_counter()
-            call()
-            rounds[-1].append(1e3 * (time.perf_counter() - start))
-    return np.min(rounds, axis=0).round(3).tolist()
+def best_times(*calls):
+    """The least time of each call, in ms."""
+    seconds = interleave(dict(enumerate(calls)), time.perf_counter)
+    return [round(1e3 * best, 3) for best in seconds.values()]
 
 
 def against_jax(n, rank_2, form):
@@ -130,7 +126,7 @@ def growth(n, name):
     return {
         "n": n,
         "call": name,
-        "ms": best_times(call, seconds=0.5)[0],
+        "ms": best_times(call)[0],
         "mb": round(peak / 1e6, 2),
     }
 
@@ -143,7 +139,7 @@ def shown(row):
 def main():
     sizes = (200, 2_000, 20_000, 200_000)
     results = {
-        "hardware": f"{os.cpu_count()} cores, {platform.machine()}",
+        "hardware": f"{machine()['processor']}, {os.cpu_count()} cores",
         "versions": f"NumPy {np.__version__}, JAX {jax.__version__}",
         "against_jax": [
             shown(against_jax(n, rank_2, form))
@@ -152,7 +148,7 @@ def main():
             for n in (2_000, 20_000)
         ],
         "growth": [shown(growth(n, form)) for form in ("mean", "exact") for n in sizes]
-        + [shown(growth(n, "fit")) for n in sizes[:-1]],
+        + [shown(growth(n, "fit")) for n in sizes],
     }
     RESULTS.write_text(json.dumps(results, indent=1) + "\n")
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from itertools import cycle, islice, product, takewhile
 from typing import Any
 
@@ -21,24 +22,41 @@ from .verdicts import Verdict, describe_sizes, describe_values
 
 STYLES = ("extreme", "wide", "simple", "edge", "uneven", "landmark", "tied", "together")
 #: The work allowed for each kind of point, in terms added.
-EFFORT = 100_000
-FACTORS = tuple(map(Fraction, ("30", "1e3", "1e-40", "1e40", "0")))
+EFFORT = 80_000
+FACTORS = tuple(map(Fraction, ("30", "1e3", "1e-70", "1e70", "0")))
 #: Rounding errors at these precisions, in bits, bound what float64 may lose to the formula itself.
-COARSE = (40, 43)
-#: Terms that cancel exactly may round to no error at both, so a failure is weighed at these too.
-#: The last also allows for the order in which the code adds.
-SECOND_OPINION = (41, 42, 44, 45, 46, 47, 48, 49)
+#: One alone may round to no error by luck. The last also allows for the order in which code adds.
+COARSE = (42, 43, 44, 45, 46, 47, 49)
 
 
 @dataclass
 class Case:
-    """Arguments in float64, with the value of each output and the error that it may have."""
+    """Arguments in float64, with the value of each output."""
 
+    export: Any
     point: Point
     arguments: list[Any]
     expected: list[np.ndarray]
-    allowed: list[np.ndarray]
     branches: list[int]
+
+    @cached_property
+    def close(self) -> list[np.ndarray]:
+        """An error that needs no excuse."""
+        return [np.full(v.shape, 1e-12 * abs(v).max(initial=0) + 1e-300) for v in self.expected]
+
+    @cached_property
+    def allowed(self) -> list[np.ndarray]:
+        """That, and what rounding does to the formula here. It is costly, and seldom needed."""
+        allowed = self.close
+        for bits in COARSE:
+            try:
+                with lock, mp.workprec(bits):
+                    coarse = _outputs(self.export, self.point, Run(in_turn=bits == COARSE[-1]))
+            except (Undefined, Unresolved):
+                coarse = [np.full(value.shape, np.inf) for value in self.expected]
+            errors = (abs(a - b) for a, b in zip(coarse, self.expected, strict=True))
+            allowed = [a + error for a, error in zip(allowed, errors, strict=True)]
+        return allowed
 
 
 def check_export(export: Any) -> Verdict:
@@ -46,7 +64,7 @@ def check_export(export: Any) -> Verdict:
     space, cases = reference_cases(export)
     if not cases:
         return Verdict("undecided", None, "because its equations could be evaluated at no point")
-    if failure := disagreement(export, export.function, cases):
+    if failure := disagreement(export.function, cases):
         return Verdict("refuted", None, failure)
     sizes = describe_sizes(space, [case.point for case in cases])
     count = f"against its equation at {len(cases)} points"
@@ -76,9 +94,12 @@ def reference_cases(export: Any, effort: int = EFFORT, seed: int = 0) -> tuple[S
             work[0] = (1 - share) * effort
             for point in takewhile(lambda _: work[0] <= effort, points):
                 add(point)
-        work[0] = 0
-        for one, other in switch_pairs(space, [(case.point, case.branches) for case in cases]):
-            bisect(space, one, other, add)
+        # A series matters most next to its switch, so each setting of the sizes gets a turn there.
+        for sizes in space.size_settings[:6]:
+            seen = [(c.point, c.branches) for c in cases if sizes.items() <= c.point.items()]
+            work[0] = effort // 2
+            for one, other in switch_pairs(space, seen):
+                bisect(space, one, other, add)
     return space, cases
 
 
@@ -88,7 +109,7 @@ def _corners(space: Space) -> Iterator[Point | None]:
     for sizes in settings[:1]:
         yield space.scaled(sizes, "generic", dict.fromkeys(space.symbols, Fraction(0)))
     # Every factor comes up early, in case the work runs out.
-    for shift, style in product(range(min(len(settings), 6)), ("generic", "edge")):
+    for shift, style in product(range(12 * bool(settings)), ("generic", "edge")):
         for (number, factor), symbol in product(enumerate(FACTORS), space.symbols):
             yield space.scaled(settings[(number + shift) % len(settings)], style, {symbol: factor})
 
@@ -127,68 +148,68 @@ def _outputs(export: Any, point: Point, run: Run) -> list[np.ndarray]:
     return found
 
 
-def _case(export: Any, point: Point, work: list[int], precisions: Any = COARSE) -> Case | None:
+def _case(export: Any, point: Point, work: list[int]) -> Case | None:
     run = Run()
     try:
         expected = _outputs(export, point, run)
-        coarse = []
-        for bits in precisions:
-            with mp.workprec(bits):
-                coarse.append(_outputs(export, point, Run(in_turn=bits == SECOND_OPINION[-1])))
     except (Undefined, Unresolved):
         return None
     finally:
-        work[0] += 3 * run.work + 60
-    if not all(np.isfinite(value).all() for values in (expected, *coarse) for value in values):
+        work[0] += run.work + 100
+    if not all(np.isfinite(value).all() for value in expected):
         return None
-    allowed = [
-        sum(abs(values[n] - value) for values in coarse)
-        + 1e-12 * abs(value).max(initial=0)
-        + 1e-300
-        for n, value in enumerate(expected)
-    ]
     arguments = [
         point[symbol] if is_size(symbol) else np.array(point[symbol], dtype=float)
         for symbol in export.arguments
     ]
-    case = Case(point, arguments, expected, allowed, run.branches)
-    if not disagreement(export, export.function, [case]):
+    case = Case(export, point, arguments, expected, run.branches)
+    if not _differs(export.function, [case], "close"):
         return case
-    if run.huge:  # Where a step leaves the range of float64, the formula promises nothing.
+    work[0] += len(COARSE) * run.work
+    # Where rounding or range leaves the formula with no value, it promises nothing.
+    if not all(np.isfinite(error).all() for error in case.allowed):
         return None
-    return _case(export, point, work, COARSE + SECOND_OPINION) if precisions == COARSE else case
+    return None if run.huge and _differs(export.function, [case], "allowed") else case
 
 
-def disagreement(export: Any, function: Callable[..., Any], cases: list[Case]) -> str:
+def disagreement(function: Callable[..., Any], cases: list[Case]) -> str:
     """The first way in which the function's results differ from the cases', or ""."""
+
+    def failure_on(some: list[Case]) -> str:
+        return _differs(function, some, "close") and _differs(function, some, "allowed")
+
     batches: dict[Any, list[Case]] = {}
     for case in cases:
-        if failure := _differs(export, function, case):
+        if failure := failure_on([case]):
             return f"at {describe_values(case.point)}: {failure}"
-        key = tuple(a if type(a) is int else a.shape for a in case.arguments)
-        batches.setdefault(key, []).append(case)
-    for first, *rest in batches.values():
-        if rest and not all(type(argument) is int for argument in first.arguments):
-            fields = [(c.arguments, c.expected, c.allowed) for c in (first, *rest)]
-            stacked = [list(map(_stack, zip(*f, strict=True))) for f in zip(*fields, strict=True)]
-            if failure := _differs(export, function, Case({}, *stacked, [])):  # type: ignore[call-arg]
-                return f"on a batch of {len(fields)} points that are each right alone: {failure}"
+        if not _differs(function, [case], "close"):
+            key = tuple(a if type(a) is int else a.shape for a in case.arguments)
+            batches.setdefault(key, []).append(case)
+    for batch in batches.values():
+        has_arrays = not all(type(argument) is int for argument in batch[0].arguments)
+        if len(batch) > 1 and has_arrays and (failure := failure_on(batch)):
+            return f"on a batch of {len(batch)} points that are each right alone: {failure}"
     return ""
 
 
-def _stack(values: Any) -> Any:
-    return values[0] if type(values[0]) is int else np.stack(values)
+def _gathered(cases: list[Case], field: str) -> list[Any]:
+    """One case's arrays as they are, or those of several with a leading axis."""
+    each = [getattr(case, field) for case in cases]
+    if len(each) == 1:
+        return each[0]
+    return [v[0] if type(v[0]) is int else np.stack(v) for v in zip(*each, strict=True)]
 
 
-def _differs(export: Any, function: Callable[..., Any], case: Case) -> str:
+def _differs(function: Callable[..., Any], cases: list[Case], tolerance: str) -> str:
     try:
         with np.errstate(all="ignore"):
-            results = function(*case.arguments)
+            results = function(*_gathered(cases, "arguments"))
     except Exception as error:
         return f"the code raises {type(error).__name__}: {error}"
     results = results if isinstance(results, tuple) else (results,)
+    wanted = _gathered(cases, "expected"), _gathered(cases, tolerance)
     for name, result, expected, allowed in zip(
-        export.outputs, results, case.expected, case.allowed, strict=True
+        cases[0].export.outputs, results, *wanted, strict=True
     ):
         try:
             result = np.broadcast_to(result, expected.shape)

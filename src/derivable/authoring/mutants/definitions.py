@@ -125,7 +125,7 @@ class Definitions:
 
 def _differs(original: Any, mutant: Any) -> bool:
     cases: list[Case] = reference_cases(original, effort=10_000)[1]
-    return bool(disagreement(original, mutant.function, cases))
+    return bool(disagreement(mutant.function, cases))
 
 
 def _dependents(path: Path, chapters: list[Path]) -> list[Path]:

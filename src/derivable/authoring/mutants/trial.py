@@ -80,15 +80,15 @@ class Trial:
                     warnings.simplefilter("ignore")
                     function = compiled()
                     outcome = CAUGHT
-                    if not disagreement(export, function, cases):
-                        differs = disagreement(export, function, more())
+                    if not disagreement(function, cases):
+                        differs = disagreement(function, more())
                         outcome = MISSED if differs else "within rounding"
                 yield Result(self.path.stem, "code", export.name, slip, change, outcome)
 
 
 def _more_cases(export: Any) -> list[Case]:
     cases = reference_cases(export, effort=3 * EFFORT, seed=1)[1]
-    if failure := disagreement(export, export.function, cases):
+    if failure := disagreement(export.function, cases):
         raise RuntimeError(f"{export.name} itself fails on more points: {failure}")
     return cases
 
