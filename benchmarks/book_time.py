@@ -1,5 +1,6 @@
 """Time a clean build of the book, and each chapter in it: `python benchmarks/book_time.py`."""
 
+import json
 import os
 import re
 import subprocess
@@ -9,6 +10,7 @@ import time
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
+RESULTS = ROOT / "benchmarks/results/book_time.json"
 CHAPTER_TARGET, BUILD_TARGET = 60, 300
 
 
@@ -28,6 +30,8 @@ def main() -> int:
     slowest = max(seconds for page, seconds in pages.items() if page.startswith("derivations"))
     print(f"Slowest chapter: {slowest:.0f} s (target {CHAPTER_TARGET} s)")
     print(f"Clean build: {total:.0f} s (target {BUILD_TARGET} s), on {os.cpu_count()} cores")
+    found = {"cores": os.cpu_count(), "slowest_chapter": round(slowest), "build": round(total)}
+    RESULTS.write_text(json.dumps(found) + "\n")
     return int(slowest > CHAPTER_TARGET or total > BUILD_TARGET)
 
 

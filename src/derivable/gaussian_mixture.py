@@ -147,6 +147,8 @@ def responsibilities(
 ) -> Array:
     """The probability that each component produced each point, with shape (..., K).
 
+    It is NaN for a point so far from every component that even its log-density overflows.
+
     >>> responsibilities([1], [[0], [2]], sigma=1, weights=[0.25, 0.75])
     array([0.25, 0.75])
     """

@@ -28,51 +28,6 @@ def best_weights(counts: Array) -> Array:
     return counts / xp.sum(counts, axis=-1)[..., None]
 
 
-class DiagonalEStepResult(NamedTuple):
-    loglik: Array
-    count: Array
-
-
-def diagonal_e_step(
-    x: Array, mean: Array, sigma: Array, weights: Array, sample_weight: Array
-) -> DiagonalEStepResult:
-    """One point's score and responsibilities.
-
-    Args:
-        x: (..., d): the point
-        mean: (..., K, d): the mean of each component
-        sigma: (..., K, d), positive: the standard deviations of each component
-        weights: (..., K), simplex: the weight of each component
-        sample_weight: (...), nonnegative: the weight of the point
-
-    Returns:
-        loglik: (...), from equation "loglik_term" of the chapter "em"
-        count: (..., K), from equation "count_term" of the chapter "em"
-    """
-    xp, x, mean, sigma, weights, sample_weight = _as_arrays(x, mean, sigma, weights, sample_weight)
-    d = x.shape[-1]
-    veto = xp.where(weights > 0, _like(xp, 0, x), -math.inf)
-    standardised = (x[..., None, :] - mean) / sigma
-    mahalanobis_squared = _sum_of_squares(xp, standardised)
-    diagonal_component = (
-        -0.5 * math.log(2 * math.pi) * d
-        - xp.sum(xp.log(sigma), axis=-1)
-        - 0.5 * mahalanobis_squared
-    )
-    live_peak = xp.max(diagonal_component + veto, axis=-1)
-    live_shift = xp.where(live_peak > -math.inf, live_peak, 0)
-    weight_sum = xp.sum(weights, axis=-1)
-    weighted_term = weights * xp.exp(
-        xp.minimum(_like(xp, 80, x), diagonal_component - live_shift[..., None])
-    )
-    weighted_total = xp.sum(weighted_term, axis=-1)
-    logpdf_from_weights = live_shift + xp.log(weighted_total / weight_sum)
-    loglik_term = logpdf_from_weights * sample_weight
-    share_from_weights = weighted_term / weighted_total[..., None]
-    count_term = sample_weight[..., None] * share_from_weights
-    return DiagonalEStepResult(loglik_term, count_term)
-
-
 class DiagonalEmTermsResult(NamedTuple):
     loglik: Array
     count: Array
@@ -339,16 +294,6 @@ def _as_arrays(*values: Any) -> tuple[Any, ...]:
 #: The trailing axes and domain of each argument, and the trailing axes of each output.
 SIGNATURES: dict[str, dict[str, Any]] = {
     "best_weights": {"arguments": {"counts": (("K",), "positive")}, "outputs": {"": ("K",)}},
-    "diagonal_e_step": {
-        "arguments": {
-            "x": (("d",), "real"),
-            "mean": (("K", "d"), "real"),
-            "sigma": (("K", "d"), "positive"),
-            "weights": (("K",), "simplex"),
-            "sample_weight": ((), "nonnegative"),
-        },
-        "outputs": {"loglik": (), "count": ("K",)},
-    },
     "diagonal_em_terms": {
         "arguments": {
             "x": (("d",), "real"),
