@@ -463,8 +463,7 @@ def diagonal_kl(mean_p: Array, mean_q: Array, sigma_p: Array, sigma_q: Array) ->
         xp,
         (xp.abs(relative_error) < 0.125, _case_tangent_gap_case_1, (relative_error,)),
         (
-            (sigma_p / sigma_q > 7.888609052210118e-31)
-            & (sigma_p / sigma_q < 1.2676506002282294e30),
+            (sigma_p / sigma_q > 1e-30) & (sigma_p / sigma_q < 1e30),
             _case_tangent_gap_case_2,
             (relative_error, sigma_p, sigma_q),
         ),
@@ -518,8 +517,8 @@ def full_kl(mean_p: Array, mean_q: Array, cov_p: Array, cov_q: Array) -> Array:
         xp,
         (xp.abs(relative_error) < 0.125, _case_tangent_gap_case_1, (relative_error,)),
         (
-            (xp.linalg.diagonal(root_p) / xp.linalg.diagonal(root_q) > 7.888609052210118e-31)
-            & (xp.linalg.diagonal(root_p) / xp.linalg.diagonal(root_q) < 1.2676506002282294e30),
+            (xp.linalg.diagonal(root_p) / xp.linalg.diagonal(root_q) > 1e-30)
+            & (xp.linalg.diagonal(root_p) / xp.linalg.diagonal(root_q) < 1e30),
             _case_tangent_gap_case_2_2,
             (relative_error, xp.linalg.diagonal(root_p), xp.linalg.diagonal(root_q)),
         ),
@@ -583,8 +582,8 @@ def full_to_diagonal_kl(mean_p: Array, mean_q: Array, cov_p: Array, sigma_q: Arr
         xp,
         (xp.abs(relative_error) < 0.125, _case_tangent_gap_case_1, (relative_error,)),
         (
-            (xp.linalg.diagonal(root_p) / sigma_q > 7.888609052210118e-31)
-            & (xp.linalg.diagonal(root_p) / sigma_q < 1.2676506002282294e30),
+            (xp.linalg.diagonal(root_p) / sigma_q > 1e-30)
+            & (xp.linalg.diagonal(root_p) / sigma_q < 1e30),
             _case_tangent_gap_case_2_3,
             (relative_error, xp.linalg.diagonal(root_p), sigma_q),
         ),
@@ -646,8 +645,8 @@ def diagonal_to_full_kl(mean_p: Array, mean_q: Array, sigma_p: Array, cov_q: Arr
         xp,
         (xp.abs(relative_error) < 0.125, _case_tangent_gap_case_1, (relative_error,)),
         (
-            (sigma_p / xp.linalg.diagonal(root_q) > 7.888609052210118e-31)
-            & (sigma_p / xp.linalg.diagonal(root_q) < 1.2676506002282294e30),
+            (sigma_p / xp.linalg.diagonal(root_q) > 1e-30)
+            & (sigma_p / xp.linalg.diagonal(root_q) < 1e30),
             _case_tangent_gap_case_2_4,
             (relative_error, xp.linalg.diagonal(root_q), sigma_p),
         ),

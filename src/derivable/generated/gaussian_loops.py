@@ -827,8 +827,8 @@ def diagonal_kl(
                         relative_error[i], TANGENT_GAP_CASE_1_COEFFICIENTS
                     )
                 if some(
-                    (sigma_p[i] / sigma_q[i] > 7.888609052210118e-31)
-                    & (sigma_p[i] / sigma_q[i] < 1.2676506002282294e30)
+                    (sigma_p[i] / sigma_q[i] > 1e-30)
+                    & (sigma_p[i] / sigma_q[i] < 1e30)
                     & negated(abs(relative_error[i]) < 0.125)
                 ):
                     tangent_gap_chosen = where(
@@ -838,13 +838,11 @@ def diagonal_kl(
                     )
                 if not every(
                     (abs(relative_error[i]) < 0.125)
-                    | (sigma_p[i] / sigma_q[i] > 7.888609052210118e-31)
-                    & (sigma_p[i] / sigma_q[i] < 1.2676506002282294e30)
+                    | (sigma_p[i] / sigma_q[i] > 1e-30) & (sigma_p[i] / sigma_q[i] < 1e30)
                 ):
                     tangent_gap_chosen = where(
                         (abs(relative_error[i]) < 0.125)
-                        | (sigma_p[i] / sigma_q[i] > 7.888609052210118e-31)
-                        & (sigma_p[i] / sigma_q[i] < 1.2676506002282294e30),
+                        | (sigma_p[i] / sigma_q[i] > 1e-30) & (sigma_p[i] / sigma_q[i] < 1e30),
                         tangent_gap_chosen,
                         relative_error[i] + math.log(sigma_q[i]) - math.log(sigma_p[i]),
                     )
@@ -965,8 +963,8 @@ def full_kl(rows: Any, mean_p: Any, mean_q: Any, cov_p: Any, cov_q: Any, out: An
                         relative_error, TANGENT_GAP_CASE_1_COEFFICIENTS
                     )
                 if some(
-                    (root_p[i, i] / root_q[i, i] > 7.888609052210118e-31)
-                    & (root_p[i, i] / root_q[i, i] < 1.2676506002282294e30)
+                    (root_p[i, i] / root_q[i, i] > 1e-30)
+                    & (root_p[i, i] / root_q[i, i] < 1e30)
                     & negated(abs(relative_error) < 0.125)
                 ):
                     tangent_gap_chosen = where(
@@ -976,13 +974,12 @@ def full_kl(rows: Any, mean_p: Any, mean_q: Any, cov_p: Any, cov_q: Any, out: An
                     )
                 if not every(
                     (abs(relative_error) < 0.125)
-                    | (root_p[i, i] / root_q[i, i] > 7.888609052210118e-31)
-                    & (root_p[i, i] / root_q[i, i] < 1.2676506002282294e30)
+                    | (root_p[i, i] / root_q[i, i] > 1e-30) & (root_p[i, i] / root_q[i, i] < 1e30)
                 ):
                     tangent_gap_chosen = where(
                         (abs(relative_error) < 0.125)
-                        | (root_p[i, i] / root_q[i, i] > 7.888609052210118e-31)
-                        & (root_p[i, i] / root_q[i, i] < 1.2676506002282294e30),
+                        | (root_p[i, i] / root_q[i, i] > 1e-30)
+                        & (root_p[i, i] / root_q[i, i] < 1e30),
                         tangent_gap_chosen,
                         relative_error + math.log(root_q[i, i]) - math.log(root_p[i, i]),
                     )
@@ -1076,8 +1073,8 @@ def full_to_diagonal_kl(
                         relative_error, TANGENT_GAP_CASE_1_COEFFICIENTS
                     )
                 if some(
-                    (root_p[i, i] / sigma_q[i] > 7.888609052210118e-31)
-                    & (root_p[i, i] / sigma_q[i] < 1.2676506002282294e30)
+                    (root_p[i, i] / sigma_q[i] > 1e-30)
+                    & (root_p[i, i] / sigma_q[i] < 1e30)
                     & negated(abs(relative_error) < 0.125)
                 ):
                     tangent_gap_chosen = where(
@@ -1087,13 +1084,11 @@ def full_to_diagonal_kl(
                     )
                 if not every(
                     (abs(relative_error) < 0.125)
-                    | (root_p[i, i] / sigma_q[i] > 7.888609052210118e-31)
-                    & (root_p[i, i] / sigma_q[i] < 1.2676506002282294e30)
+                    | (root_p[i, i] / sigma_q[i] > 1e-30) & (root_p[i, i] / sigma_q[i] < 1e30)
                 ):
                     tangent_gap_chosen = where(
                         (abs(relative_error) < 0.125)
-                        | (root_p[i, i] / sigma_q[i] > 7.888609052210118e-31)
-                        & (root_p[i, i] / sigma_q[i] < 1.2676506002282294e30),
+                        | (root_p[i, i] / sigma_q[i] > 1e-30) & (root_p[i, i] / sigma_q[i] < 1e30),
                         tangent_gap_chosen,
                         relative_error + math.log(sigma_q[i]) - math.log(root_p[i, i]),
                     )
@@ -1195,8 +1190,8 @@ def diagonal_to_full_kl(
                         relative_error, TANGENT_GAP_CASE_1_COEFFICIENTS
                     )
                 if some(
-                    (sigma_p[i] / root_q[i, i] > 7.888609052210118e-31)
-                    & (sigma_p[i] / root_q[i, i] < 1.2676506002282294e30)
+                    (sigma_p[i] / root_q[i, i] > 1e-30)
+                    & (sigma_p[i] / root_q[i, i] < 1e30)
                     & negated(abs(relative_error) < 0.125)
                 ):
                     tangent_gap_chosen = where(
@@ -1206,13 +1201,11 @@ def diagonal_to_full_kl(
                     )
                 if not every(
                     (abs(relative_error) < 0.125)
-                    | (sigma_p[i] / root_q[i, i] > 7.888609052210118e-31)
-                    & (sigma_p[i] / root_q[i, i] < 1.2676506002282294e30)
+                    | (sigma_p[i] / root_q[i, i] > 1e-30) & (sigma_p[i] / root_q[i, i] < 1e30)
                 ):
                     tangent_gap_chosen = where(
                         (abs(relative_error) < 0.125)
-                        | (sigma_p[i] / root_q[i, i] > 7.888609052210118e-31)
-                        & (sigma_p[i] / root_q[i, i] < 1.2676506002282294e30),
+                        | (sigma_p[i] / root_q[i, i] > 1e-30) & (sigma_p[i] / root_q[i, i] < 1e30),
                         tangent_gap_chosen,
                         relative_error + math.log(root_q[i, i]) - math.log(sigma_p[i]),
                     )

@@ -17,6 +17,7 @@ from .tex import WIDE, Rank, Tex, at_least, bracket, is_tall, raised, ranked, wi
 
 #: A polynomial with more terms than this shows only its first few.
 LONGEST_POLYNOMIAL = 5
+_POWER_OF_TEN = "1(0{5,})"
 _TRIGONOMETRIC = (sp.sin, sp.cos, sp.tan, sp.sinh, sp.cosh, sp.tanh, sp.coth)
 
 
@@ -68,6 +69,8 @@ class Arithmetic(LatexPrinter):
     _print_MatMul = _print_Mul
 
     def _print_Rational(self, expr: sp.Rational) -> Tex:
+        if zeros := re.fullmatch(_POWER_OF_TEN, str(expr)):
+            return Tex(f"10^{{{len(zeros[1])}}}", Rank.POWER)
         return self._joined([self._product(expr, [])])
 
     def _print_Float(self, expr: sp.Float) -> Tex:
@@ -128,7 +131,7 @@ class Arithmetic(LatexPrinter):
         matrices = [f for f in factors if f.is_Matrix]
         scalars = [g for f in factors if not f.is_Matrix for g in sp.Mul.make_args(f)]
         number, scalars = _gather_constants(number, scalars)
-        if number.is_Rational and (zeros := re.fullmatch("1(0{5,})", str(number.q))):
+        if number.is_Rational and (zeros := re.fullmatch(_POWER_OF_TEN, str(number.q))):
             # A tolerance reads as a power of ten, and not as a long denominator.
             number, tens = sp.Integer(number.p), Tex(f"10^{{-{len(zeros[1])}}}", Rank.POWER)
             minus, rest = self._product(number, [*scalars, *matrices], after)

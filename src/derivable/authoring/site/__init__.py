@@ -32,12 +32,11 @@ SETTINGS = {
     "nb_code_prompt_show": "Show the code",
     "nb_code_prompt_hide": "Hide the code",
     "nitpicky": True,
-    # The types of attributes would link to other projects' manuals, which needs the network.
-    "nitpick_ignore_regex": [("py:class", r"(numpy|sympy|collections)\..*")],
     "default_role": "code",
     "autodoc_typehints": "none",
     "autodoc_member_order": "bysource",
     "napoleon_use_ivar": True,
+    "napoleon_attr_annotations": False,
     "myst_heading_anchors": 3,
     "copybutton_exclude": ".linenos, .gp, .go",
     "mathjax_path": "mathjax/tex-chtml.js",
