@@ -60,7 +60,9 @@ class Fit:
 
 
 def _is_diagonal(sigma: Array | None, cov: Array | None) -> bool:
-    return exactly_one(sigma=sigma, cov=cov)[0] == "sigma"
+    if (sigma is None) == (cov is None):
+        exactly_one(sigma=sigma, cov=cov)
+    return cov is None
 
 
 def logpdf(x: Array, mean: Array, *, sigma: Array = None, cov: Array = None) -> Array:

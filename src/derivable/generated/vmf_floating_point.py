@@ -273,10 +273,9 @@ def logpdf(x: Array, mu: Array, kappa: Array) -> Array:
     d = x.shape[-1]
     x_length = xp.sqrt(_sum_of_squares(xp, x))
     mu_length = xp.sqrt(_sum_of_squares(xp, mu))
-    direction = mu / mu_length[..., None]
     difference = x - mu
-    length_gap = xp.sum(difference * (mu + x), axis=-1) / (mu_length + x_length)
-    chord = difference - length_gap[..., None] * direction
+    relative_gap = xp.sum(difference * (mu + x), axis=-1) / (mu_length * (mu_length + x_length))
+    chord = difference - relative_gap[..., None] * mu
     drop = 0.5 * _sum_of_squares(xp, chord) / x_length**2
     if d == 3:
         peak = _choose(
@@ -583,10 +582,11 @@ def kl(mu_p: Array, kappa_p: Array, mu_q: Array, kappa_q: Array) -> Array:
         )
     x_length = xp.sqrt(_sum_of_squares(xp, mu_p))
     mu_length_q = xp.sqrt(_sum_of_squares(xp, mu_q))
-    direction_q = mu_q / mu_length_q[..., None]
     difference_q = mu_p - mu_q
-    length_gap_q = xp.sum(difference_q * (mu_p + mu_q), axis=-1) / (mu_length_q + x_length)
-    chord_q = difference_q - length_gap_q[..., None] * direction_q
+    relative_gap_q = xp.sum(difference_q * (mu_p + mu_q), axis=-1) / (
+        mu_length_q * (mu_length_q + x_length)
+    )
+    chord_q = difference_q - relative_gap_q[..., None] * mu_q
     drop_q = 0.5 * _sum_of_squares(xp, chord_q) / x_length**2
     return peak_p - peak_q + variance_p * (kappa_q - kappa_p) + drop_q * kappa_q * resultant_p
 
@@ -616,10 +616,9 @@ def logpdf_grad(x: Array, mu: Array, kappa: Array) -> LogpdfGradResult:
     d = x.shape[-1]
     x_length = xp.sqrt(_sum_of_squares(xp, x))
     mu_length = xp.sqrt(_sum_of_squares(xp, mu))
-    direction = mu / mu_length[..., None]
     difference = x - mu
-    length_gap = xp.sum(difference * (mu + x), axis=-1) / (mu_length + x_length)
-    chord = difference - length_gap[..., None] * direction
+    relative_gap = xp.sum(difference * (mu + x), axis=-1) / (mu_length * (mu_length + x_length))
+    chord = difference - relative_gap[..., None] * mu
     drop = 0.5 * _sum_of_squares(xp, chord) / x_length**2
     if d == 3:
         peak = _choose(
@@ -635,6 +634,7 @@ def logpdf_grad(x: Array, mu: Array, kappa: Array) -> LogpdfGradResult:
         )
     logpdf = peak - drop * kappa
     x_gradient = kappa[..., None] * (drop[..., None] * x - chord) / (x_length**2)[..., None]
+    direction = mu / mu_length[..., None]
     mu_gradient = (
         kappa[..., None]
         * (drop[..., None] * direction + chord / x_length[..., None])
@@ -758,10 +758,9 @@ def offsets(x: Array, mu: Array, sample_weight: Array) -> OffsetsResult:
     xp, x, mu, sample_weight = _as_arrays(x, mu, sample_weight)
     x_length = xp.sqrt(_sum_of_squares(xp, x))
     mu_length = xp.sqrt(_sum_of_squares(xp, mu))
-    direction = mu / mu_length[..., None]
     difference = x - mu
-    length_gap = xp.sum(difference * (mu + x), axis=-1) / (mu_length + x_length)
-    chord = difference - length_gap[..., None] * direction
+    relative_gap = xp.sum(difference * (mu + x), axis=-1) / (mu_length * (mu_length + x_length))
+    chord = difference - relative_gap[..., None] * mu
     weighted_chord = sample_weight[..., None] * chord / x_length[..., None]
     drop = 0.5 * _sum_of_squares(xp, chord) / x_length**2
     weighted_drop = drop * sample_weight

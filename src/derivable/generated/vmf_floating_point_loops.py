@@ -424,7 +424,6 @@ def logpdf(rows: Any, x: Any, mu: Any, kappa: Any, out: Any, d: int) -> bool:
     peak = filled(rows, 0.0)
     mu_squares_sum = filled(rows, 0.0)
     mu_length = filled(rows, 0.0)
-    direction = scratch(rows, (d,), mu)
     difference = scratch(rows, (d,))
     for tile in tiles(rows):
         load(tile, x, mu, kappa)
@@ -483,23 +482,21 @@ def logpdf(rows: Any, x: Any, mu: Any, kappa: Any, out: Any, d: int) -> bool:
             if not every(abs(mu_squares_sum - 1) < 0.0198):
                 return False
             mu_length = math.sqrt(mu_squares_sum)
-            for i in range(d):
-                direction[i] = mu[i] / mu_length
         x_squares_sum_so_far = empty_sum(rows)
-        length_gap_sum_so_far = empty_sum(rows)
+        relative_gap_sum_so_far = empty_sum(rows)
         for i in range(d):
             x_squares_sum_so_far += x[i] ** 2
             difference[i] = x[i] - mu[i]
-            length_gap_sum_so_far += difference[i] * (mu[i] + x[i])
+            relative_gap_sum_so_far += difference[i] * (mu[i] + x[i])
         x_squares_sum = total(x_squares_sum_so_far)
         if not every(negated(abs(x_squares_sum - 1) > 0.0198)):
             return False
         x_length = math.sqrt(x_squares_sum)
-        length_gap_sum = total(length_gap_sum_so_far)
-        length_gap = length_gap_sum / (mu_length + x_length)
+        relative_gap_sum = total(relative_gap_sum_so_far)
+        relative_gap = relative_gap_sum / (mu_length * (mu_length + x_length))
         drop_squares_sum_so_far = empty_sum(rows)
         for i in range(d):
-            chord = difference[i] - length_gap * direction[i]
+            chord = difference[i] - relative_gap * mu[i]
             drop_squares_sum_so_far += chord**2
         drop_squares_sum = total(drop_squares_sum_so_far)
         drop = 0.5 * drop_squares_sum / x_length**2
@@ -687,7 +684,6 @@ def kl(rows: Any, mu_p: Any, kappa_p: Any, mu_q: Any, kappa_q: Any, out: Any, d:
     peak_q = filled(rows, 0.0)
     mu_q_squares_sum = filled(rows, 0.0)
     mu_length_q = filled(rows, 0.0)
-    direction_q = scratch(rows, (d,), mu_q)
     difference_q = scratch(rows, (d,))
     for tile in tiles(rows):
         load(tile, mu_p, kappa_p, mu_q, kappa_q)
@@ -926,23 +922,21 @@ def kl(rows: Any, mu_p: Any, kappa_p: Any, mu_q: Any, kappa_q: Any, out: Any, d:
             if not every(abs(mu_q_squares_sum - 1) < 0.0198):
                 return False
             mu_length_q = math.sqrt(mu_q_squares_sum)
-            for i in range(d):
-                direction_q[i] = mu_q[i] / mu_length_q
         mu_p_squares_sum_so_far = empty_sum(rows)
-        length_gap_q_sum_so_far = empty_sum(rows)
+        relative_gap_q_sum_so_far = empty_sum(rows)
         for i in range(d):
             mu_p_squares_sum_so_far += mu_p[i] ** 2
             difference_q[i] = mu_p[i] - mu_q[i]
-            length_gap_q_sum_so_far += difference_q[i] * (mu_p[i] + mu_q[i])
+            relative_gap_q_sum_so_far += difference_q[i] * (mu_p[i] + mu_q[i])
         mu_p_squares_sum = total(mu_p_squares_sum_so_far)
         if not every(abs(mu_p_squares_sum - 1) < 0.0198):
             return False
         x_length = math.sqrt(mu_p_squares_sum)
-        length_gap_q_sum = total(length_gap_q_sum_so_far)
-        length_gap_q = length_gap_q_sum / (mu_length_q + x_length)
+        relative_gap_q_sum = total(relative_gap_q_sum_so_far)
+        relative_gap_q = relative_gap_q_sum / (mu_length_q * (mu_length_q + x_length))
         drop_q_squares_sum_so_far = empty_sum(rows)
         for i in range(d):
-            chord_q = difference_q[i] - length_gap_q * direction_q[i]
+            chord_q = difference_q[i] - relative_gap_q * mu_q[i]
             drop_q_squares_sum_so_far += chord_q**2
         drop_q_squares_sum = total(drop_q_squares_sum_so_far)
         drop_q = 0.5 * drop_q_squares_sum / x_length**2
@@ -1097,20 +1091,20 @@ def logpdf_grad(
             for i in range(d):
                 direction[i] = mu[i] / mu_length
         x_squares_sum_so_far = empty_sum(rows)
-        length_gap_sum_so_far = empty_sum(rows)
+        relative_gap_sum_so_far = empty_sum(rows)
         for i in range(d):
             x_squares_sum_so_far += x[i] ** 2
             difference[i] = x[i] - mu[i]
-            length_gap_sum_so_far += difference[i] * (mu[i] + x[i])
+            relative_gap_sum_so_far += difference[i] * (mu[i] + x[i])
         x_squares_sum = total(x_squares_sum_so_far)
         if not every(negated(abs(x_squares_sum - 1) > 0.0198)):
             return False
         x_length = math.sqrt(x_squares_sum)
-        length_gap_sum = total(length_gap_sum_so_far)
-        length_gap = length_gap_sum / (mu_length + x_length)
+        relative_gap_sum = total(relative_gap_sum_so_far)
+        relative_gap = relative_gap_sum / (mu_length * (mu_length + x_length))
         drop_squares_sum_so_far = empty_sum(rows)
         for i in range(d):
-            chord[i] = difference[i] - length_gap * direction[i]
+            chord[i] = difference[i] - relative_gap * mu[i]
             drop_squares_sum_so_far += chord[i] ** 2
         drop_squares_sum = total(drop_squares_sum_so_far)
         drop = 0.5 * drop_squares_sum / x_length**2
@@ -1293,7 +1287,6 @@ def offsets(
 ) -> bool:
     mu_squares_sum = filled(rows, 0.0)
     mu_length = filled(rows, 0.0)
-    direction = scratch(rows, (d,), mu)
     difference = scratch(rows, (d,))
     chord = scratch(rows, (d,))
     for tile in tiles(rows):
@@ -1306,27 +1299,25 @@ def offsets(
             if not every(abs(mu_squares_sum - 1) < 0.0198):
                 return False
             mu_length = math.sqrt(mu_squares_sum)
-            for i in range(d):
-                direction[i] = mu[i] / mu_length
         if changed(tile, sample_weight) and (
             not every((sample_weight[()] >= 0) & (sample_weight[()] < math.inf))
         ):
             return False
         x_squares_sum_so_far = empty_sum(rows)
-        length_gap_sum_so_far = empty_sum(rows)
+        relative_gap_sum_so_far = empty_sum(rows)
         for i in range(d):
             x_squares_sum_so_far += x[i] ** 2
             difference[i] = x[i] - mu[i]
-            length_gap_sum_so_far += difference[i] * (mu[i] + x[i])
+            relative_gap_sum_so_far += difference[i] * (mu[i] + x[i])
         x_squares_sum = total(x_squares_sum_so_far)
         if not every(negated(abs(x_squares_sum - 1) > 0.0198)):
             return False
         x_length = math.sqrt(x_squares_sum)
-        length_gap_sum = total(length_gap_sum_so_far)
-        length_gap = length_gap_sum / (mu_length + x_length)
+        relative_gap_sum = total(relative_gap_sum_so_far)
+        relative_gap = relative_gap_sum / (mu_length * (mu_length + x_length))
         drop_squares_sum_so_far = empty_sum(rows)
         for i in range(d):
-            chord[i] = difference[i] - length_gap * direction[i]
+            chord[i] = difference[i] - relative_gap * mu[i]
             drop_squares_sum_so_far += chord[i] ** 2
             weighted_chord = sample_weight[()] * chord[i] / x_length
             chord_out[i] = weighted_chord

@@ -152,12 +152,11 @@ def logpdf_from_weights(x: Array, mu: Array, kappa: Array, weights: Array) -> Ar
     veto = xp.where(weights > 0, _like(xp, 0, x), -math.inf)
     x_length = xp.sqrt(_sum_of_squares(xp, x))
     mu_length = xp.sqrt(_sum_of_squares(xp, mu))
-    direction = mu / mu_length[..., None]
     difference = x[..., None, :] - mu
-    length_gap = xp.sum(difference * (x[..., None, :] + mu), axis=-1) / (
-        x_length[..., None] + mu_length
+    relative_gap = xp.sum(difference * (x[..., None, :] + mu), axis=-1) / (
+        mu_length * (x_length[..., None] + mu_length)
     )
-    chord = difference - length_gap[..., None] * direction
+    chord = difference - relative_gap[..., None] * mu
     drop = 0.5 * _sum_of_squares(xp, chord) / (x_length**2)[..., None]
     if d == 3:
         peak = _choose(
@@ -199,12 +198,11 @@ def responsibilities_from_weights(x: Array, mu: Array, kappa: Array, weights: Ar
     veto = xp.where(weights > 0, _like(xp, 0, x), -math.inf)
     x_length = xp.sqrt(_sum_of_squares(xp, x))
     mu_length = xp.sqrt(_sum_of_squares(xp, mu))
-    direction = mu / mu_length[..., None]
     difference = x[..., None, :] - mu
-    length_gap = xp.sum(difference * (x[..., None, :] + mu), axis=-1) / (
-        x_length[..., None] + mu_length
+    relative_gap = xp.sum(difference * (x[..., None, :] + mu), axis=-1) / (
+        mu_length * (x_length[..., None] + mu_length)
     )
-    chord = difference - length_gap[..., None] * direction
+    chord = difference - relative_gap[..., None] * mu
     drop = 0.5 * _sum_of_squares(xp, chord) / (x_length**2)[..., None]
     if d == 3:
         peak = _choose(
@@ -246,12 +244,11 @@ def logpdf_from_logits(x: Array, mu: Array, kappa: Array, logits: Array) -> Arra
     lowered_logit = logits - top_logit[..., None]
     x_length = xp.sqrt(_sum_of_squares(xp, x))
     mu_length = xp.sqrt(_sum_of_squares(xp, mu))
-    direction = mu / mu_length[..., None]
     difference = x[..., None, :] - mu
-    length_gap = xp.sum(difference * (x[..., None, :] + mu), axis=-1) / (
-        x_length[..., None] + mu_length
+    relative_gap = xp.sum(difference * (x[..., None, :] + mu), axis=-1) / (
+        mu_length * (x_length[..., None] + mu_length)
     )
-    chord = difference - length_gap[..., None] * direction
+    chord = difference - relative_gap[..., None] * mu
     drop = 0.5 * _sum_of_squares(xp, chord) / (x_length**2)[..., None]
     if d == 3:
         peak = _choose(
@@ -294,12 +291,11 @@ def responsibilities_from_logits(x: Array, mu: Array, kappa: Array, logits: Arra
     lowered_logit = logits - top_logit[..., None]
     x_length = xp.sqrt(_sum_of_squares(xp, x))
     mu_length = xp.sqrt(_sum_of_squares(xp, mu))
-    direction = mu / mu_length[..., None]
     difference = x[..., None, :] - mu
-    length_gap = xp.sum(difference * (x[..., None, :] + mu), axis=-1) / (
-        x_length[..., None] + mu_length
+    relative_gap = xp.sum(difference * (x[..., None, :] + mu), axis=-1) / (
+        mu_length * (x_length[..., None] + mu_length)
     )
-    chord = difference - length_gap[..., None] * direction
+    chord = difference - relative_gap[..., None] * mu
     drop = 0.5 * _sum_of_squares(xp, chord) / (x_length**2)[..., None]
     if d == 3:
         peak = _choose(
@@ -391,12 +387,11 @@ def logpdf_grad_from_weights(
     veto = xp.where(weights > 0, _like(xp, 0, x), -math.inf)
     x_length = xp.sqrt(_sum_of_squares(xp, x))
     mu_length = xp.sqrt(_sum_of_squares(xp, mu))
-    direction = mu / mu_length[..., None]
     difference = x[..., None, :] - mu
-    length_gap = xp.sum(difference * (x[..., None, :] + mu), axis=-1) / (
-        x_length[..., None] + mu_length
+    relative_gap = xp.sum(difference * (x[..., None, :] + mu), axis=-1) / (
+        mu_length * (x_length[..., None] + mu_length)
     )
-    chord = difference - length_gap[..., None] * direction
+    chord = difference - relative_gap[..., None] * mu
     drop = 0.5 * _sum_of_squares(xp, chord) / (x_length**2)[..., None]
     if d == 3:
         peak = _choose(
@@ -426,6 +421,7 @@ def logpdf_grad_from_weights(
         / (x_length**2)[..., None, None]
     )
     mixture_x_gradient = _matvec(x_gradient.mT, share_from_weights)
+    direction = mu / mu_length[..., None]
     mu_gradient = (
         kappa[..., None]
         * (chord / x_length[..., None, None] + drop[..., None] * direction)
@@ -491,12 +487,11 @@ def logpdf_grad_from_logits(
     lowered_logit = logits - top_logit[..., None]
     x_length = xp.sqrt(_sum_of_squares(xp, x))
     mu_length = xp.sqrt(_sum_of_squares(xp, mu))
-    direction = mu / mu_length[..., None]
     difference = x[..., None, :] - mu
-    length_gap = xp.sum(difference * (x[..., None, :] + mu), axis=-1) / (
-        x_length[..., None] + mu_length
+    relative_gap = xp.sum(difference * (x[..., None, :] + mu), axis=-1) / (
+        mu_length * (x_length[..., None] + mu_length)
     )
-    chord = difference - length_gap[..., None] * direction
+    chord = difference - relative_gap[..., None] * mu
     drop = 0.5 * _sum_of_squares(xp, chord) / (x_length**2)[..., None]
     if d == 3:
         peak = _choose(
@@ -526,6 +521,7 @@ def logpdf_grad_from_logits(
         / (x_length**2)[..., None, None]
     )
     mixture_x_gradient = _matvec(x_gradient.mT, share_from_logits)
+    direction = mu / mu_length[..., None]
     mu_gradient = (
         kappa[..., None]
         * (chord / x_length[..., None, None] + drop[..., None] * direction)
@@ -590,12 +586,11 @@ def em_statistics(
     veto = xp.where(weights > 0, _like(xp, 0, x), -math.inf)
     x_length = xp.sqrt(_sum_of_squares(xp, x))
     mu_length = xp.sqrt(_sum_of_squares(xp, mu))
-    direction = mu / mu_length[..., None]
     difference = x[..., None, :] - mu
-    length_gap = xp.sum(difference * (x[..., None, :] + mu), axis=-1) / (
-        x_length[..., None] + mu_length
+    relative_gap = xp.sum(difference * (x[..., None, :] + mu), axis=-1) / (
+        mu_length * (x_length[..., None] + mu_length)
     )
-    chord = difference - length_gap[..., None] * direction
+    chord = difference - relative_gap[..., None] * mu
     drop = 0.5 * _sum_of_squares(xp, chord) / (x_length**2)[..., None]
     if d == 3:
         peak = _choose(

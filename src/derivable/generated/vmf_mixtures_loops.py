@@ -302,11 +302,10 @@ def logpdf_from_weights(
     peak = scratch(rows, (K,), kappa)
     mu_squares_sum = scratch(rows, (K,), mu)
     mu_length = scratch(rows, (K,), mu)
-    direction = scratch(rows, (K, d), mu)
     weights_sum = filled(rows, 0.0)
     veto = scratch(rows, (K,), weights)
     weight_sum = filled(rows, 0.0)
-    length_gap = scratch(rows, (K,))
+    relative_gap = scratch(rows, (K,))
     component = scratch(rows, (K,))
     for tile in tiles(rows):
         load(tile, x, mu, kappa, weights)
@@ -371,8 +370,6 @@ def logpdf_from_weights(
                 if not every(abs(mu_squares_sum[k] - 1) < 0.0198):
                     return False
                 mu_length[k] = math.sqrt(mu_squares_sum[k])
-                for i in range(d):
-                    direction[k, i] = mu[k, i] / mu_length[k]
         if changed(tile, weights):
             weights_sum_so_far = empty_sum(rows)
             for k in range(K):
@@ -392,16 +389,16 @@ def logpdf_from_weights(
             return False
         x_length = math.sqrt(x_squares_sum)
         for k in range(K):
-            length_gap_sum_so_far = empty_sum(rows)
+            relative_gap_sum_so_far = empty_sum(rows)
             for i in range(d):
                 difference = x[i] - mu[k, i]
-                length_gap_sum_so_far += difference * (x[i] + mu[k, i])
-            length_gap_sum = total(length_gap_sum_so_far)
-            length_gap[k] = length_gap_sum / (x_length + mu_length[k])
+                relative_gap_sum_so_far += difference * (x[i] + mu[k, i])
+            relative_gap_sum = total(relative_gap_sum_so_far)
+            relative_gap[k] = relative_gap_sum / (mu_length[k] * (x_length + mu_length[k]))
             drop_squares_sum_so_far = empty_sum(rows)
             for i in range(d):
                 difference = x[i] - mu[k, i]
-                chord = difference - length_gap[k] * direction[k, i]
+                chord = difference - relative_gap[k] * mu[k, i]
                 drop_squares_sum_so_far += chord**2
             drop_squares_sum = total(drop_squares_sum_so_far)
             drop = 0.5 * drop_squares_sum / x_length**2
@@ -428,10 +425,9 @@ def responsibilities_from_weights(
     peak = scratch(rows, (K,), kappa)
     mu_squares_sum = scratch(rows, (K,), mu)
     mu_length = scratch(rows, (K,), mu)
-    direction = scratch(rows, (K, d), mu)
     weights_sum = filled(rows, 0.0)
     veto = scratch(rows, (K,), weights)
-    length_gap = scratch(rows, (K,))
+    relative_gap = scratch(rows, (K,))
     component = scratch(rows, (K,))
     weighted_term = scratch(rows, (K,))
     for tile in tiles(rows):
@@ -497,8 +493,6 @@ def responsibilities_from_weights(
                 if not every(abs(mu_squares_sum[k] - 1) < 0.0198):
                     return False
                 mu_length[k] = math.sqrt(mu_squares_sum[k])
-                for i in range(d):
-                    direction[k, i] = mu[k, i] / mu_length[k]
         if changed(tile, weights):
             weights_sum_so_far = empty_sum(rows)
             for k in range(K):
@@ -517,16 +511,16 @@ def responsibilities_from_weights(
             return False
         x_length = math.sqrt(x_squares_sum)
         for k in range(K):
-            length_gap_sum_so_far = empty_sum(rows)
+            relative_gap_sum_so_far = empty_sum(rows)
             for i in range(d):
                 difference = x[i] - mu[k, i]
-                length_gap_sum_so_far += difference * (x[i] + mu[k, i])
-            length_gap_sum = total(length_gap_sum_so_far)
-            length_gap[k] = length_gap_sum / (x_length + mu_length[k])
+                relative_gap_sum_so_far += difference * (x[i] + mu[k, i])
+            relative_gap_sum = total(relative_gap_sum_so_far)
+            relative_gap[k] = relative_gap_sum / (mu_length[k] * (x_length + mu_length[k]))
             drop_squares_sum_so_far = empty_sum(rows)
             for i in range(d):
                 difference = x[i] - mu[k, i]
-                chord = difference - length_gap[k] * direction[k, i]
+                chord = difference - relative_gap[k] * mu[k, i]
                 drop_squares_sum_so_far += chord**2
             drop_squares_sum = total(drop_squares_sum_so_far)
             drop = 0.5 * drop_squares_sum / x_length**2
@@ -559,8 +553,7 @@ def logpdf_from_logits(
     mass = filled(rows, 0.0)
     mu_squares_sum = scratch(rows, (K,), mu)
     mu_length = scratch(rows, (K,), mu)
-    direction = scratch(rows, (K, d), mu)
-    length_gap = scratch(rows, (K,))
+    relative_gap = scratch(rows, (K,))
     score = scratch(rows, (K,))
     for tile in tiles(rows):
         load(tile, x, mu, kappa, logits)
@@ -640,8 +633,6 @@ def logpdf_from_logits(
                 if not every(abs(mu_squares_sum[k] - 1) < 0.0198):
                     return False
                 mu_length[k] = math.sqrt(mu_squares_sum[k])
-                for i in range(d):
-                    direction[k, i] = mu[k, i] / mu_length[k]
         x_squares_sum_so_far = empty_sum(rows)
         for i in range(d):
             x_squares_sum_so_far += x[i] ** 2
@@ -650,16 +641,16 @@ def logpdf_from_logits(
             return False
         x_length = math.sqrt(x_squares_sum)
         for k in range(K):
-            length_gap_sum_so_far = empty_sum(rows)
+            relative_gap_sum_so_far = empty_sum(rows)
             for i in range(d):
                 difference = x[i] - mu[k, i]
-                length_gap_sum_so_far += difference * (x[i] + mu[k, i])
-            length_gap_sum = total(length_gap_sum_so_far)
-            length_gap[k] = length_gap_sum / (x_length + mu_length[k])
+                relative_gap_sum_so_far += difference * (x[i] + mu[k, i])
+            relative_gap_sum = total(relative_gap_sum_so_far)
+            relative_gap[k] = relative_gap_sum / (mu_length[k] * (x_length + mu_length[k]))
             drop_squares_sum_so_far = empty_sum(rows)
             for i in range(d):
                 difference = x[i] - mu[k, i]
-                chord = difference - length_gap[k] * direction[k, i]
+                chord = difference - relative_gap[k] * mu[k, i]
                 drop_squares_sum_so_far += chord**2
             drop_squares_sum = total(drop_squares_sum_so_far)
             drop = 0.5 * drop_squares_sum / x_length**2
@@ -690,8 +681,7 @@ def responsibilities_from_logits(
     lowered_logit = scratch(rows, (K,), logits)
     mu_squares_sum = scratch(rows, (K,), mu)
     mu_length = scratch(rows, (K,), mu)
-    direction = scratch(rows, (K, d), mu)
-    length_gap = scratch(rows, (K,))
+    relative_gap = scratch(rows, (K,))
     score = scratch(rows, (K,))
     term = scratch(rows, (K,))
     for tile in tiles(rows):
@@ -767,8 +757,6 @@ def responsibilities_from_logits(
                 if not every(abs(mu_squares_sum[k] - 1) < 0.0198):
                     return False
                 mu_length[k] = math.sqrt(mu_squares_sum[k])
-                for i in range(d):
-                    direction[k, i] = mu[k, i] / mu_length[k]
         x_squares_sum_so_far = empty_sum(rows)
         for i in range(d):
             x_squares_sum_so_far += x[i] ** 2
@@ -777,16 +765,16 @@ def responsibilities_from_logits(
             return False
         x_length = math.sqrt(x_squares_sum)
         for k in range(K):
-            length_gap_sum_so_far = empty_sum(rows)
+            relative_gap_sum_so_far = empty_sum(rows)
             for i in range(d):
                 difference = x[i] - mu[k, i]
-                length_gap_sum_so_far += difference * (x[i] + mu[k, i])
-            length_gap_sum = total(length_gap_sum_so_far)
-            length_gap[k] = length_gap_sum / (x_length + mu_length[k])
+                relative_gap_sum_so_far += difference * (x[i] + mu[k, i])
+            relative_gap_sum = total(relative_gap_sum_so_far)
+            relative_gap[k] = relative_gap_sum / (mu_length[k] * (x_length + mu_length[k]))
             drop_squares_sum_so_far = empty_sum(rows)
             for i in range(d):
                 difference = x[i] - mu[k, i]
-                chord = difference - length_gap[k] * direction[k, i]
+                chord = difference - relative_gap[k] * mu[k, i]
                 drop_squares_sum_so_far += chord**2
             drop_squares_sum = total(drop_squares_sum_so_far)
             drop = 0.5 * drop_squares_sum / x_length**2
@@ -832,7 +820,7 @@ def logpdf_grad_from_weights(
     weights_sum = filled(rows, 0.0)
     veto = scratch(rows, (K,), weights)
     weight_sum = filled(rows, 0.0)
-    length_gap = scratch(rows, (K,))
+    relative_gap = scratch(rows, (K,))
     drop = scratch(rows, (K,))
     component = scratch(rows, (K,))
     weighted_term = scratch(rows, (K,))
@@ -993,16 +981,16 @@ def logpdf_grad_from_weights(
             return False
         x_length = math.sqrt(x_squares_sum)
         for k in range(K):
-            length_gap_sum_so_far = empty_sum(rows)
+            relative_gap_sum_so_far = empty_sum(rows)
             for i in range(d):
                 difference = x[i] - mu[k, i]
-                length_gap_sum_so_far += difference * (x[i] + mu[k, i])
-            length_gap_sum = total(length_gap_sum_so_far)
-            length_gap[k] = length_gap_sum / (x_length + mu_length[k])
+                relative_gap_sum_so_far += difference * (x[i] + mu[k, i])
+            relative_gap_sum = total(relative_gap_sum_so_far)
+            relative_gap[k] = relative_gap_sum / (mu_length[k] * (x_length + mu_length[k]))
             drop_squares_sum_so_far = empty_sum(rows)
             for i in range(d):
                 difference = x[i] - mu[k, i]
-                chord = difference - length_gap[k] * direction[k, i]
+                chord = difference - relative_gap[k] * mu[k, i]
                 drop_squares_sum_so_far += chord**2
             drop_squares_sum = total(drop_squares_sum_so_far)
             drop[k] = 0.5 * drop_squares_sum / x_length**2
@@ -1023,7 +1011,7 @@ def logpdf_grad_from_weights(
             share_from_weights[k] = weighted_term[k] / weighted_total
             for j in range(d):
                 difference = x[j] - mu[k, j]
-                chord = difference - length_gap[k] * direction[k, j]
+                chord = difference - relative_gap[k] * mu[k, j]
                 mu_gradient = (
                     kappa[k] * (chord / x_length + drop[k] * direction[k, j]) / mu_length[k]
                 )
@@ -1039,7 +1027,7 @@ def logpdf_grad_from_weights(
             mixture_x_gradient_so_far = empty_sum(rows)
             for k in range(K):
                 difference = x[j] - mu[k, j]
-                chord = difference - length_gap[k] * direction[k, j]
+                chord = difference - relative_gap[k] * mu[k, j]
                 x_gradient = kappa[k] * (drop[k] * x[j] - chord) / x_length**2
                 mixture_x_gradient_so_far += share_from_weights[k] * x_gradient
             mixture_x_gradient = total(mixture_x_gradient_so_far)
@@ -1073,7 +1061,7 @@ def logpdf_grad_from_logits(
     mu_squares_sum = scratch(rows, (K,), mu)
     mu_length = scratch(rows, (K,), mu)
     direction = scratch(rows, (K, d), mu)
-    length_gap = scratch(rows, (K,))
+    relative_gap = scratch(rows, (K,))
     drop = scratch(rows, (K,))
     score = scratch(rows, (K,))
     term = scratch(rows, (K,))
@@ -1240,16 +1228,16 @@ def logpdf_grad_from_logits(
             return False
         x_length = math.sqrt(x_squares_sum)
         for k in range(K):
-            length_gap_sum_so_far = empty_sum(rows)
+            relative_gap_sum_so_far = empty_sum(rows)
             for i in range(d):
                 difference = x[i] - mu[k, i]
-                length_gap_sum_so_far += difference * (x[i] + mu[k, i])
-            length_gap_sum = total(length_gap_sum_so_far)
-            length_gap[k] = length_gap_sum / (x_length + mu_length[k])
+                relative_gap_sum_so_far += difference * (x[i] + mu[k, i])
+            relative_gap_sum = total(relative_gap_sum_so_far)
+            relative_gap[k] = relative_gap_sum / (mu_length[k] * (x_length + mu_length[k]))
             drop_squares_sum_so_far = empty_sum(rows)
             for i in range(d):
                 difference = x[i] - mu[k, i]
-                chord = difference - length_gap[k] * direction[k, i]
+                chord = difference - relative_gap[k] * mu[k, i]
                 drop_squares_sum_so_far += chord**2
             drop_squares_sum = total(drop_squares_sum_so_far)
             drop[k] = 0.5 * drop_squares_sum / x_length**2
@@ -1271,7 +1259,7 @@ def logpdf_grad_from_logits(
             share_from_logits[k] = term[k] / total_2
             for j in range(d):
                 difference = x[j] - mu[k, j]
-                chord = difference - length_gap[k] * direction[k, j]
+                chord = difference - relative_gap[k] * mu[k, j]
                 mu_gradient = (
                     kappa[k] * (chord / x_length + drop[k] * direction[k, j]) / mu_length[k]
                 )
@@ -1287,7 +1275,7 @@ def logpdf_grad_from_logits(
             mixture_x_gradient_so_far = empty_sum(rows)
             for k in range(K):
                 difference = x[j] - mu[k, j]
-                chord = difference - length_gap[k] * direction[k, j]
+                chord = difference - relative_gap[k] * mu[k, j]
                 x_gradient = kappa[k] * (drop[k] * x[j] - chord) / x_length**2
                 mixture_x_gradient_so_far += share_from_logits[k] * x_gradient
             mixture_x_gradient = total(mixture_x_gradient_so_far)
@@ -1313,11 +1301,10 @@ def em_statistics(
     peak = scratch(rows, (K,), kappa)
     mu_squares_sum = scratch(rows, (K,), mu)
     mu_length = scratch(rows, (K,), mu)
-    direction = scratch(rows, (K, d), mu)
     weights_sum = filled(rows, 0.0)
     veto = scratch(rows, (K,), weights)
     weight_sum = filled(rows, 0.0)
-    length_gap = scratch(rows, (K,))
+    relative_gap = scratch(rows, (K,))
     drop = scratch(rows, (K,))
     component = scratch(rows, (K,))
     weighted_term = scratch(rows, (K,))
@@ -1385,8 +1372,6 @@ def em_statistics(
                 if not every(abs(mu_squares_sum[k] - 1) < 0.0198):
                     return False
                 mu_length[k] = math.sqrt(mu_squares_sum[k])
-                for i in range(d):
-                    direction[k, i] = mu[k, i] / mu_length[k]
         if changed(tile, sample_weight) and (
             not every((sample_weight[()] >= 0) & (sample_weight[()] < math.inf))
         ):
@@ -1410,16 +1395,16 @@ def em_statistics(
             return False
         x_length = math.sqrt(x_squares_sum)
         for k in range(K):
-            length_gap_sum_so_far = empty_sum(rows)
+            relative_gap_sum_so_far = empty_sum(rows)
             for i in range(d):
                 difference = x[i] - mu[k, i]
-                length_gap_sum_so_far += difference * (x[i] + mu[k, i])
-            length_gap_sum = total(length_gap_sum_so_far)
-            length_gap[k] = length_gap_sum / (x_length + mu_length[k])
+                relative_gap_sum_so_far += difference * (x[i] + mu[k, i])
+            relative_gap_sum = total(relative_gap_sum_so_far)
+            relative_gap[k] = relative_gap_sum / (mu_length[k] * (x_length + mu_length[k]))
             drop_squares_sum_so_far = empty_sum(rows)
             for i in range(d):
                 difference = x[i] - mu[k, i]
-                chord = difference - length_gap[k] * direction[k, i]
+                chord = difference - relative_gap[k] * mu[k, i]
                 drop_squares_sum_so_far += chord**2
             drop_squares_sum = total(drop_squares_sum_so_far)
             drop[k] = 0.5 * drop_squares_sum / x_length**2
@@ -1443,7 +1428,7 @@ def em_statistics(
             mass_out[k] = count[k]
             for i in range(d):
                 difference = x[i] - mu[k, i]
-                chord = difference - length_gap[k] * direction[k, i]
+                chord = difference - relative_gap[k] * mu[k, i]
                 weighted_chord = count[k] * chord / x_length
                 chord_out[k, i] = weighted_chord
             weighted_drop = count[k] * drop[k]
