@@ -60,7 +60,7 @@ class Fit:
 
 
 def _is_diagonal(sigma: Array | None, cov: Array | None) -> bool:
-    if (sigma is None) == (cov is None):
+    if (sigma is None) == (cov is None):  # Only to raise: the call would show on a single point.
         exactly_one(sigma=sigma, cov=cov)
     return cov is None
 

@@ -7,6 +7,8 @@ import numpy as np
 
 from ..generated import mixtures as formulas
 from ..generated.em import block_sums, expanded_e_step
+from .batch import ARRAY_BLOCK
+from .blocks import split
 from .call import Call
 from .dispatch import can_compile, evaluate, evaluate_products
 from .support import Array
@@ -15,8 +17,6 @@ from .support import Array
 DIMENSIONS, COMPONENTS, NUMBERS = 8, 3, 2**14
 #: The largest safe R² / d, by the bytes in a float. The chapter on mixtures derives the bound.
 REACH = {4: 4, 8: 32}
-#: The numbers in a block's responsibilities, so that they stay in cache.
-BLOCK = 2**17
 
 
 def _is_wide(x: Any) -> bool:
@@ -58,8 +58,9 @@ def evaluate_diagonal(
 
 def em_sums(x: Array, w: Array, centre: Array, components: Any, weights: Array) -> list[Array]:
     """The log-likelihood, then each component's three sums about `centre`."""
-    (mean, sigma), step, parts = components, max(1, BLOCK // len(weights)), []
-    for rows in (slice(start, start + step) for start in range(0, len(x), step)):
+    mean, sigma = components
+    parts = []
+    for rows in split((len(x),), max(1, ARRAY_BLOCK // len(weights))):
         with np.errstate(all="ignore"):
             loglik, shares = expanded_e_step(x[rows], mean, sigma, weights, w[rows])
             parts.append((loglik.sum(), *block_sums(x[rows], shares, centre)))
